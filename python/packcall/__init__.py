@@ -1,0 +1,1 @@
+"""Java and Python call each other's functions as their own."""
