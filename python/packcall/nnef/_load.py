@@ -1,0 +1,36 @@
+"""Loads a model from disk."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from ._document import Source
+from ._errors import NnefError, brief
+from ._files import ModelFiles
+from ._graph import Graph
+from ._registry import Registry
+from ._symbols import OpenShapes, open_axes
+
+
+def load(path: str | os.PathLike[str], registries: Iterable[Registry] = ()) -> Graph:
+    """Read and plan the model in a folder, a .tar or .tgz archive, or a graph.nnef file.
+
+    The graph uses those of `registries` that it names; built-in and published ones need not be
+    given. Raises `NnefError` for a model that is wrong or not supported, and `FileNotFoundError`
+    if there is nothing at `path`.
+    """
+    given = [registries] if isinstance(registries, Registry) else list(registries)
+    if not all(isinstance(registry, Registry) for registry in given):
+        raise TypeError(f"registries must be Registry objects, not {brief(given)}")
+    try:
+        source = Source(ModelFiles(Path(path)), given)
+        axes = open_axes(source)
+        if not axes:
+            return Graph(source.network({}))
+        open_shapes = OpenShapes(source, axes)
+        return Graph(open_shapes.sample, open_shapes)
+    except RecursionError:
+        # The limits on nesting come first, unless the caller's own stack is already deep.
+        raise NnefError(f"{path}: fragments or expressions are nested too deeply") from None
