@@ -1,0 +1,67 @@
+"""The exceptions of this package, and the wording that their messages share."""
+
+from __future__ import annotations
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from typing import Any
+
+_MOST_NAMES_LISTED = 8
+
+
+class SignatureError(ValueError):
+    """A signature is malformed, or does not fit its model."""
+
+
+class TensorError(ValueError):
+    """A feed or a result is missing, unexpected, or of the wrong shape or type."""
+
+
+class LoadError(RuntimeError):
+    """A model cannot be loaded."""
+
+
+class ModelClosedError(RuntimeError):
+    """A model was used after ``close``."""
+
+
+class QueueFullError(RuntimeError):
+    """A call was refused because too many are waiting for a batch."""
+
+
+def quote_names(names: Iterable[object]) -> str:
+    """List names for a message, leaving out the tail of a long list."""
+    quoted = [repr(name) for name in names]
+    if len(quoted) > _MOST_NAMES_LISTED:
+        quoted[_MOST_NAMES_LISTED:] = [f"and {len(quoted) - _MOST_NAMES_LISTED} more"]
+    return ", ".join(quoted) or "none"
+
+
+def suggest(name: object, known: Iterable[str]) -> str:
+    """Return `` (did you mean 'x'?)``, or nothing when no known name is near."""
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    near = difflib.get_close_matches(str(name).lower(), by_lower_case, n=3)
+    if not near:
+        return ""
+    return f" (did you mean {' or '.join(repr(by_lower_case[match]) for match in near)}?)"
+
+
+def missing_extra(module: str, extra: str, purpose: str) -> ModuleNotFoundError:
+    """Build the error for an optional dependency that is absent."""
+    return ModuleNotFoundError(
+        f"{purpose} needs {module}, which is not installed: add the extra packcall[{extra}], "
+        f"as in pip install '/path/to/packcall[{extra}]'",
+        name=module,
+    )
+
+
+def import_optional(module: str, extra: str, purpose: str) -> Any:
+    """Import an optional dependency, naming its extra when it is absent."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        # A package that is present but lacks a dependency of its own tells its own story.
+        if (error.name or "").partition(".")[0] != module.partition(".")[0]:
+            raise
+        raise missing_extra(module, extra, purpose) from error

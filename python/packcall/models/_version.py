@@ -1,0 +1,180 @@
+"""One loaded version of a model, and the rules for what may take its place."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import _source
+from ._batcher import Batcher
+from ._binding import Binding, shapes_overlap
+from ._checks import numpy_dtype
+from ._data_type import DataType
+from ._errors import LoadError, SignatureError, TensorError, quote_names, suggest
+from ._merging import Batching
+from ._runtime import Runtime, Session
+from ._signature import Signature
+from ._stats import Recorder
+from ._tensors import Feed, TensorSpec
+
+SignatureLike = Signature | str | os.PathLike[str] | None
+
+
+class Version:
+    """A session with its signature and its batching queue."""
+
+    def __init__(
+        self,
+        name: str,
+        source: object,
+        runtime: Runtime,
+        options: Mapping[str, Any],
+        signature: Signature | None,
+        batching: Batching | None,
+        recorder: Recorder,
+    ) -> None:
+        self.name = name
+        self.runtime = runtime
+        self.options = options
+        self.given_signature = signature
+        self.calls_in_flight = 0  # Guarded by the model's lock.
+        self.session = _open(runtime, source, options)
+        try:
+            self.binding = Binding(self.session, signature)
+            if batching is not None:
+                _check_batchable(self.binding, self.session, batching)
+        except BaseException as error:
+            self.session.close()
+            if isinstance(error, SignatureError):
+                raise SignatureError(f"model {name!r}: {error}") from None
+            raise
+        self.batcher = Batcher(self.binding.execute, batching, recorder) if batching else None
+        self.execute: Callable[..., dict[str, Any]] = self.batcher or self.binding.execute
+
+    def warm_up(self, feeds: Mapping[str, Any] | None, runs: int) -> None:
+        """Run outside the queue and the counters, on ``feeds`` or on zeros."""
+        binding = self.binding
+        if feeds is None:
+            feeds = {f.key: _placeholder(f) for f in binding.feeds if f.key in binding.required}
+        for _ in range(runs):
+            binding.check_fetches(binding.execute(binding.check_feeds(feeds)))
+
+    def check_replaces(self, old: Version) -> None:
+        """Raise ``SignatureError`` if the callers of ``old`` would fail on this version."""
+        fault = _incompatibility(old.binding, self.binding)
+        if fault:
+            raise SignatureError(
+                f"model {self.name!r} cannot replace {old.name!r}, which stays in service: "
+                f"{fault}. Give a signature that keeps the old names, or load it as a new model"
+            )
+
+
+def read_signature(signature: SignatureLike) -> Signature | None:
+    """Return a private copy of a signature, reading it first if it is a path."""
+    if isinstance(signature, (str, os.PathLike)):
+        return Signature.read(signature)
+    if signature is None:
+        return None
+    if not isinstance(signature, Signature):
+        raise TypeError(f"expected a Signature or its path, got {type(signature).__name__}")
+    signature.validate()
+    return signature.clone()
+
+
+def _open(runtime: Runtime, source: object, options: Mapping[str, Any]) -> Session:
+    parameters = list(inspect.signature(runtime.open).parameters.values())[1:]
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        known = [parameter.name for parameter in parameters]
+        for option in options:
+            if option not in known:
+                raise LoadError(
+                    f"unknown option {option!r}{suggest(option, known)}; "
+                    f"the options of the {runtime.name} runtime are {quote_names(known)}"
+                )
+    try:
+        return runtime.open(source, **options)
+    except (LoadError, ImportError):
+        raise
+    except Exception as error:
+        if isinstance(source, Path) and source.is_file():
+            what = f"{source} ({source.stat().st_size} bytes), which may be truncated or damaged"
+        else:
+            what = str(source) if isinstance(source, Path) else _source.name_of(source)
+        raise LoadError(
+            f"the {runtime.name} runtime cannot load {what}: {type(error).__name__}: {error}"
+        ) from error
+
+
+def _check_batchable(binding: Binding, session: Session, batching: Batching) -> None:
+    for feed in session.inputs:
+        if feed.shape is not None and feed.shape.dims and feed.shape.dims[0] >= 0:
+            raise SignatureError(
+                f"batching expected a free first dimension in the input {feed.key!r}, got shape "
+                f"{feed.shape}: export the model with a dynamic batch size"
+            )
+    keys = [feed.key for feed in binding.feeds]
+    for key in batching.pad if isinstance(batching.pad, Mapping) else ():
+        if key not in keys:
+            raise SignatureError(
+                f"cannot pad {key!r}{suggest(key, keys)}; the feeds are {quote_names(keys)}"
+            )
+
+
+def _placeholder(feed: Feed) -> Any:
+    strings = feed.type.dtype_name == "string"
+    dtype = numpy_dtype(feed.type or DataType.DT_FLOAT)
+    if feed.shape is None or feed.shape.unknown_rank or (dtype is None and not strings):
+        raise TensorError(
+            f"feed {feed.key!r}: the signature does not tell what to warm up with: "
+            "pass example feeds"
+        )
+    shape = [1 if size < 0 else size for size in feed.shape.dims]
+    return np.full(shape, "warm up").tolist() if strings else np.zeros(shape, dtype)
+
+
+def _incompatibility(old: Binding, new: Binding) -> str | None:
+    if new.required != old.required:
+        return f"expected the feeds {quote_names(old.required)}, got {quote_names(new.required)}"
+    new_feeds = {feed.key: feed for feed in new.feeds}
+    for feed in old.feeds:
+        other = new_feeds.get(feed.key)
+        if other is None or _differ(feed, other) or _is_narrower(other, feed):
+            return f"feed {feed.key!r} was {_describe(feed)}, and is now {_describe(other)}"
+
+    before, after = old.signature.fetches, new.signature.fetches
+    if old.returns_everything or new.returns_everything:
+        return None
+    if [fetch.key for fetch in before] != [fetch.key for fetch in after]:
+        return (
+            f"expected the fetches {quote_names(fetch.key for fetch in before)}, "
+            f"got {quote_names(fetch.key for fetch in after)}"
+        )
+    for fetch, successor in zip(before, after, strict=True):
+        if _differ(fetch, successor):
+            return f"fetch {fetch.key!r} was {_describe(fetch)}, and is now {_describe(successor)}"
+    return None
+
+
+def _differ(old: TensorSpec, new: TensorSpec) -> bool:
+    if old.type and new.type and old.type.dtype_name != new.type.dtype_name:
+        return True
+    if old.shape is None or new.shape is None or old.shape.unknown_rank or new.shape.unknown_rank:
+        return False
+    return not shapes_overlap(old.shape, new.shape)
+
+
+def _is_narrower(new: Feed, old: Feed) -> bool:
+    if old.shape is None or new.shape is None:
+        return False
+    return any(a < 0 <= b for a, b in zip(old.shape.dims, new.shape.dims, strict=False))
+
+
+def _describe(spec: TensorSpec | None) -> str:
+    if spec is None:
+        return "gone"
+    return f"{spec.type.dtype_name or 'any type'} {spec.shape or 'any shape'}"
