@@ -79,7 +79,7 @@ def unary(symbol: str, operand: Any) -> Any:
 
 
 def _integer(value: Any) -> int:
-    result = int(value) if isinstance(value, str) else math.floor(value)
+    result = int(value)
     if abs(result) >= 1 << 64:
         raise OverflowError
     return result

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,7 +56,7 @@ class GraphBuilder:
         self._externals: list[Tensor] = []
         self._allowance = Allowance()
         self._foldable = _FOLDING_ALLOWANCE
-        self._read_variable: Any = None
+        self._read_variable: Callable[[str], Array] | None = None
 
     def input(self, name: str, shape: Sequence[int], dtype: DTypeLike = "float32") -> Tensor:
         """Add an input of a fixed shape."""
@@ -83,8 +83,9 @@ class GraphBuilder:
         Numbers and arrays may stand for tensors. A generic type is part of the name, as in
         ``call("cast<integer>", x)``.
         """
-        if not self._allowance.fragment_depth:
-            self._allowance = Allowance()
+        is_loading = self._read_variable is not None
+        if not is_loading and not self._allowance.fragment_depth:
+            self._allowance = Allowance()  # A graph built by hand may be as large as it likes.
         return self._invoke(Invocation(operator, *args, **kwargs))
 
     def wire(
@@ -149,7 +150,10 @@ class GraphBuilder:
             f"the layout {layout!r} has {len(axes)} axes, but the tensor is {x.spec}",
         )
         pooled = [axis for axis, letter in enumerate(axes) if letter in "HWhw"]
-        result: Tensor = standard().deserialize(self, Invocation(reduction, x, axes=pooled))
+        return self._call_standard(reduction, x, axes=pooled)
+
+    def _call_standard(self, operator: str, /, *args: Any, **kwargs: Any) -> Tensor:
+        result: Tensor = standard().deserialize(self, Invocation(operator, *args, **kwargs))
         return result
 
     def _own(self, tensor: Tensor) -> Tensor:
@@ -184,7 +188,6 @@ class GraphBuilder:
         """Add a node whose kernel is trusted. `work` counts what it touches on the way."""
         is_single = isinstance(specs, TensorSpec)
         outputs = tuple(map(self._tensor, [specs] if isinstance(specs, TensorSpec) else specs))
-        self._allowance.spend(len(outputs))
         result = outputs[0] if is_single else outputs
         if any(not output.shape for output in outputs):
             kernel = _returning_arrays(kernel, is_single)

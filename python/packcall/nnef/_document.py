@@ -13,7 +13,7 @@ from ._errors import NnefError, brief, located, require
 from ._evaluate import Evaluator, Scope
 from ._files import ModelFiles
 from ._network import Network
-from ._nodes import Invocation, Tensor
+from ._nodes import Invocation, Tensor, tensors_in
 from ._operators import standard, tract_core
 from ._parameters import as_tensor, bind, from_syntax
 from ._parser import parse
@@ -63,12 +63,20 @@ class Source:
                 raise NnefError(f"{invocation.id}: {error}") from error.__cause__
 
         symbols = {**dict.fromkeys(self.symbols), **sizes}
-        evaluator = Evaluator(builder, self.files.origin, invoke, symbols)
+        # tract may give an output the name that an inner tensor already had.
+        is_tract = any(registry.id == "tract_core" for registry in self._registries)
+        evaluator = Evaluator(builder, self.files.origin, invoke, symbols, is_tract)
         self._check_assertions(evaluator)
         scope: Scope = {}
         evaluator.run(document.body, scope)
 
         for name, value in scope.items():
+            # tract writes small constants as named arrays, which can be fetched like any other.
+            if isinstance(value, list):
+                with contextlib.suppress(NnefError):
+                    builder._allowance.spend_on(value)
+                    if not any(tensors_in(value)):
+                        value = scope[name] = as_tensor(builder, value, name)
             if isinstance(value, Tensor):
                 builder.name(value, name)
         externals = set(builder._externals)

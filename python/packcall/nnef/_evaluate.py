@@ -34,12 +34,13 @@ class Evaluator:
     origin: str
     invoke: Callable[[Invocation], Any]
     symbols: Mapping[str, int | None]
+    allows_reassignment: bool = False
 
     def run(self, statements: Sequence[ast.Assignment], scope: Scope) -> None:
         """Run `statements`, adding what they assign to `scope`."""
         for statement in statements:
             try:
-                _assign(statement.target, self.value(statement.value, scope), scope)
+                self._assign(statement.target, self.value(statement.value, scope), scope)
             except NnefError as error:
                 if error.line is not None:
                     raise
@@ -88,6 +89,17 @@ class Evaluator:
 
     def _error(self, at: ast.Name | ast.Assignment, message: str) -> NnefError:
         return located(self.origin, at.line, at.column, message)
+
+    def _assign(self, target: ast.Target, value: Any, scope: Scope) -> None:
+        if isinstance(target, str):
+            if target in scope and not self.allows_reassignment:
+                raise NnefError(f"{brief(target)} is assigned twice; give each tensor its own name")
+            scope[target] = value
+        elif isinstance(value, (list, tuple)) and len(value) == len(target):
+            for name, item in zip(target, value, strict=True):
+                self._assign(name, item, scope)
+        else:
+            raise NnefError(f"cannot assign {brief(value)} to the names {brief(target)}")
 
     def _look_up(self, name: ast.Name, scope: Scope) -> Any:
         for known in (scope, self.symbols, _SPECIAL_FLOATS):
@@ -177,7 +189,7 @@ class Evaluator:
         for items in zip(*sequences, strict=True):
             loop_variables: Scope = {}
             self.builder._allowance.spend(len(items))
-            _assign([target for target, _ in node.loops], items, loop_variables)
+            self._assign([target for target, _ in node.loops], items, loop_variables)
             inner = ChainMap(loop_variables, scope)
             if node.condition is None or self._holds(node.condition, inner):
                 results.append(self.value(node.item, inner))
@@ -225,18 +237,6 @@ _RULES: dict[type, Callable[[Evaluator, Any, Scope], Any]] = {
     ast.Range: Evaluator._range,
     ast.Unary: Evaluator._unary,
 }
-
-
-def _assign(target: ast.Target, value: Any, scope: Scope) -> None:
-    if isinstance(target, str):
-        if target in scope:
-            raise NnefError(f"{brief(target)} is assigned twice; give each tensor its own name")
-        scope[target] = value
-    elif isinstance(value, (list, tuple)) and len(value) == len(target):
-        for name, item in zip(target, value, strict=True):
-            _assign(name, item, scope)
-    else:
-        raise NnefError(f"cannot assign {brief(value)} to the {len(target)} names {brief(target)}")
 
 
 def _generic_of(fragment: ast.Fragment, arguments: Scope) -> str | None:

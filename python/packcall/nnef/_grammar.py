@@ -18,7 +18,7 @@ fragments: fragment*
 names: "(" (name ("," name)*)? ")"
 
 fragment: "fragment" name [generic] "(" declarations ")" "->" "(" declarations ")" definition
-generic: "<" "?" ["=" PRIMITIVE] ">"
+generic: TYPE_ARGUMENT | "<" "?" "=" PRIMITIVE ">"
 ?definition: body | ";" -> no_body
 declarations: (declared ("," declared)*)?
 declared: name ":" type ["=" expression]
@@ -36,9 +36,12 @@ targets: target ("," target)*
 
 ?expression: chain
     | chain "if" chain "else" expression -> conditional
-?chain: operand (OPERATOR operand)*
+?chain: operand ((OPERATOR | LESS | GREATER | IN) operand)*
 ?operand: atom
+    | atom (POWER exponent)+ -> chain
     | PREFIX operand -> unary
+?exponent: atom
+    | PREFIX exponent -> unary
 ?atom: name
     | NUMBER -> number
     | STRING -> string
@@ -60,7 +63,12 @@ PRIMITIVE: /(integer|scalar|logical|string)\b|\?/
 ARRAY_SUFFIX: /\[\s*\]/
 // One token, because "f<scalar>(x)" and "f < scalar(x)" differ only at their fourth.
 TYPE_ARGUMENT.2: /<\s*(integer|scalar|logical|string|\?)\s*>/
-OPERATOR: /<=|>=|==|!=|&&|\|\||in\b|[-+*\/^<>]/
+OPERATOR: /<=|>=|==|!=|&&|\|\||[-+*\/]/
+// These also occur outside expressions, and a token can have only one type after a name.
+LESS: "<"
+GREATER: ">"
+IN: "in"
+POWER: "^"
 PREFIX: /[-+!]/
 NUMBER: /([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?/
 STRING: /"[^"\\]*(\\.[^"\\]*)*"|'[^'\\]*(\\.[^'\\]*)*'/s
@@ -106,8 +114,13 @@ def _first_name(target: Any) -> ast.Name | None:
 class _TreeBuilder(Transformer[Token, Any]):
     """One method for each rule. Lark calls them as it reduces, so nothing here recurses far."""
 
-    extensions = fragments = names = declarations = body = array_target = staticmethod(list)
-    keyword = staticmethod(tuple)
+    def body(self, parts: list[Any]) -> list[Any]:
+        return parts
+
+    extensions = fragments = names = declarations = array_target = body
+
+    def keyword(self, parts: list[Any]) -> tuple[Any, ...]:
+        return tuple(parts)
 
     def document(self, parts: list[Any]) -> ast.Document:
         version, lines, *rest = parts
@@ -125,7 +138,7 @@ class _TreeBuilder(Transformer[Token, Any]):
         return ast.Fragment(*parts)
 
     def generic(self, parts: list[Any]) -> str | None:
-        return None if parts[0] is None else str(parts[0])
+        return str(parts[0]) if parts[0].type == "PRIMITIVE" else None
 
     def no_body(self, parts: list[Any]) -> None:
         return None

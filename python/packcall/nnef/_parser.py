@@ -19,6 +19,7 @@ _TOKEN_WORDS = {
     "NAME": "a name",
     "NUMBER": "a number",
     "OPERATOR": "an operator",
+    "POWER": "an operator",
     "PREFIX": "a sign",
     "PRIMITIVE": "a type",
     "QUOTED_NAME": "a name",

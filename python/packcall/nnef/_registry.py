@@ -60,6 +60,7 @@ class Registry:
         self._dumpers: dict[type, Dumper] = {}
         self._kernel_names: list[_KernelName] = []
         self._refusals: dict[str, str] = {}
+        self._expanded: set[str] = set()  # These stay as the nodes that they are made of.
         self._is_built_in = False
 
     @property
@@ -239,7 +240,8 @@ class Registry:
             if isinstance(error, NnefError):
                 raise _within(invocation.id, error) from error.__cause__
             raise NnefError(f"{invocation.id}: {type(error).__name__}: {error}") from error
-        builder._record(first_node, self, recorded, result)
+        if invocation.id not in self._expanded:
+            builder._record(first_node, self, recorded, result)
         return result
 
     def publish(self, *, override: bool = False) -> None:

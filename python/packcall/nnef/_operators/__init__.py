@@ -13,6 +13,7 @@ from . import (
     pooling,
     reductions,
     resampling,
+    rewrites,
     shapes,
     sources,
     tract_indexing,
@@ -38,6 +39,7 @@ def standard() -> Registry:
         pooling,
         resampling,
         compound,
+        rewrites,
     )
     return _built_in("nnef", [module.STANDARD for module in modules])
 

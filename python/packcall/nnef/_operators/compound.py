@@ -128,5 +128,11 @@ fragment logarithmic_quantize(x: {_T}, max: {_T}, bits: integer) -> (y: {_T}) {{
     exponent = clamp(log2(abs(x)), highest + 1.0 - 2.0 ^ scalar(bits), highest);
     y = pow(2.0, round(exponent)) * sign(x);
 }}
-"""
+""",
+    # tract lacks these, or ignores an argument of theirs, but it runs what they are made of.
+    expanded=(
+        *("elu", "gelu", "selu", "silu"),
+        *("linear_quantize", "logarithmic_quantize"),
+        *("min_max_linear_quantize", "zero_point_linear_quantize"),
+    ),
 )

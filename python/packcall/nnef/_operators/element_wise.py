@@ -78,7 +78,6 @@ declare(
         **{name: getattr(np, name) for name in ("exp", "log", "log2", "sqrt")},
         **{name: getattr(np, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
         **{f"a{n}": getattr(np, f"arc{n}") for n in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
-        "rcp": np.reciprocal,
         "rsqr": lambda x: np.reciprocal(np.square(x)),
         "rsqrt": lambda x: np.reciprocal(np.sqrt(x)),
         "sigmoid": sigmoid,
@@ -154,9 +153,3 @@ def _select(*operands: Tensor) -> Step:
     dtype = common_dtype(*operands[1:])
     shape = common_shape(*(operand.shape for operand in operands))
     return Step(aligned(np.where, operands, [BOOL, dtype, dtype]), operands, shape, dtype)
-
-
-@STANDARD.operator("add_n", "x: tensor<scalar>[]")
-def _add_n(terms: list[Tensor]) -> Step:
-    require(terms, "'x' must hold at least one tensor")
-    return on_numbers(lambda *arrays: functools.reduce(np.add, arrays), *terms)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from typing import Any
 
 import numpy as np
@@ -61,7 +60,7 @@ def _forward(x: Tensor, size: list[int], border: str, *geometry: Any) -> tuple[W
 
 
 @STANDARD.operator("box", f"{_POOL}, normalize: logical = false")
-def box(
+def _box(
     x: Tensor,
     size: list[int],
     border: str,
@@ -87,7 +86,7 @@ def box(
     return Step(kernel, [x], window.small, work=window.work)
 
 
-STANDARD.operator("avg_pool", _POOL)(box)
+STANDARD.operator("avg_pool", _POOL)(_box)
 
 
 @STANDARD.operator("max_pool", _POOL)
@@ -161,19 +160,14 @@ def _debox(
     output_shape: list[int],
     normalize: bool,
 ) -> Step:
-    check_floats(x)
+    if normalize:
+        check_floats(x)
     _check_not_empty(x)
     border = checked_border(border, x.shape)
     window = Window.onto(x.shape, size, padding, stride, dilation, output_shape)
 
-    def sums(array: Array) -> Array:
-        return window.spread(array, border, lambda values, _: values)
+    def kernel(array: Array) -> Array:
+        shares = array / x.dtype.type(window.volume) if normalize else array
+        return window.spread(shares, border, lambda values, _: values)
 
-    @functools.cache
-    def divisor() -> Any:
-        if border != "ignore":
-            return x.dtype.type(math.prod(size))
-        return np.maximum(sums(np.ones(x.shape, x.dtype)), 1)
-
-    kernel = (lambda array: sums(array) / divisor()) if normalize else sums
     return Step(kernel, [x], window.large, work=window.work)

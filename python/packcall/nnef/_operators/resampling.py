@@ -12,7 +12,6 @@ import numpy as np
 from .._errors import require
 from .._limits import checked_shape
 from .._nodes import Array, Shape, Tensor
-from .pooling import box
 from .shapes import sliced
 from .table import Step, Table, check_choice, check_floats, checked_axis, known, positive
 from .windows import checked_border, folded
@@ -20,7 +19,7 @@ from .windows import checked_border, folded
 STANDARD = Table()
 TRACT = Table()
 
-_FACTOR = "input: tensor<scalar>, factor: integer[]"
+FACTOR_PARAMETERS = "input: tensor<scalar>, factor: integer[]"
 
 
 def _half_pixel(outputs: Array, scale: float, extent: int) -> Any:
@@ -100,42 +99,23 @@ def _resized(
     return Step(kernel, [x], shape, work=work)
 
 
-def _factors(x: Tensor, factor: list[int]) -> Shape:
+def spatial_factors(x: Tensor, factor: list[int]) -> list[int]:
+    """Return a factor for every axis of `x`, given those for all but batch and channels."""
     require(x.ndim >= 2, f"expected [batch, channels, ...], not {x.spec}")
-    return (1, 1, *positive("factor", factor, x.ndim - 2))
-
-
-def _upsampled(x: Tensor, factor: list[int], *how: str) -> Step:
-    factors = _factors(x, factor)
-    shape = tuple(extent * times for extent, times in zip(x.shape, factors, strict=True))
-    return _resized(x, shape, factors, *how)
-
-
-@STANDARD.operator("nearest_upsample", _FACTOR)
-def _nearest_upsample(x: Tensor, factor: list[int]) -> Step:
-    return _upsampled(x, factor, "asymmetric", "floor", "replicate")
+    return [1, 1, *positive("factor", factor, x.ndim - 2)]
 
 
 @STANDARD.operator(
-    "multilinear_upsample", f"{_FACTOR}, method: string = 'symmetric', border: string = 'replicate'"
+    "multilinear_upsample",
+    f"{FACTOR_PARAMETERS}, method: string = 'symmetric', border: string = 'replicate'",
 )
 def _multilinear_upsample(x: Tensor, factor: list[int], method: str, border: str) -> Step:
     methods = {"symmetric": "half_pixel", "asymmetric": "asymmetric", "aligned": "align_corners"}
     check_choice("method", method, methods)
     check_floats(x)
-    return _upsampled(x, factor, methods[method], "linear", checked_border(border, x.shape))
-
-
-@STANDARD.operator("nearest_downsample", _FACTOR)
-def _nearest_downsample(x: Tensor, factor: list[int]) -> Step:
-    steps = enumerate(_factors(x, factor))
-    return sliced(x, {axis: slice(None, None, step) for axis, step in steps})
-
-
-@STANDARD.operator("area_downsample", _FACTOR)
-def _area_downsample(x: Tensor, factor: list[int]) -> Step:
-    factors = list(_factors(x, factor))
-    return box(x, factors, "constant", [(0, 0)] * x.ndim, factors, [], normalize=True)
+    factors = spatial_factors(x, factor)
+    shape = tuple(extent * times for extent, times in zip(x.shape, factors, strict=True))
+    return _resized(x, shape, factors, methods[method], "linear", checked_border(border, x.shape))
 
 
 @TRACT.operator(
@@ -144,7 +124,8 @@ def _area_downsample(x: Tensor, factor: list[int]) -> Step:
 )
 def _downsample(x: Tensor, axis: int, stride: int, modulo: int) -> Step:
     require(stride != 0 and modulo >= 0, "'stride' must not be 0, nor 'modulo' negative")
-    start = modulo if stride > 0 else -1 - modulo
+    require(stride > 0 or modulo == 0, "'modulo' needs a positive stride")
+    start = modulo if stride > 0 else -1
     return sliced(x, {checked_axis(axis, x.ndim): slice(start, None, stride)})
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -17,11 +16,9 @@ from .._parameters import Arguments
 from .table import (
     Step,
     Table,
-    along,
     check_length,
     checked_axes,
     checked_axis,
-    positive,
     with_extent,
 )
 from .windows import checked_border, extended
@@ -107,19 +104,6 @@ def _stack(values: list[Tensor], axis: int) -> Step:
     shape = list(values[0].shape)
     shape.insert(checked_axis(axis, len(shape) + 1), len(values))
     return _joined(np.stack, values, axis, shape)
-
-
-@STANDARD.loader("split", "value: tensor<?>, axis: integer, ratios: integer[]")
-def _split(builder: GraphBuilder, arguments: Arguments) -> Any:
-    x, axis, ratios = arguments.values()
-    total = sum(positive("ratios", ratios, len(ratios)))
-    extent = x.shape[checked_axis(axis, x.ndim)]
-    require(total and extent % total == 0, f"cannot split {extent} in the ratios {brief(ratios)}")
-    sizes = [ratio * extent // total for ratio in ratios]
-    bounds = itertools.pairwise([0, *itertools.accumulate(sizes)])
-    parts = [along(axis, slice(*pair)) for pair in bounds]
-    specs = [TensorSpec(with_extent(x.shape, axis, size), x.dtype) for size in sizes]
-    return list(builder._add(lambda array: [array[part] for part in parts], [x], specs))
 
 
 @STANDARD.loader("unstack", "value: tensor<?>, axis: integer")

@@ -55,10 +55,11 @@ def _tract_external(builder: GraphBuilder, arguments: Arguments) -> Tensor:
 
 @STANDARD.loader("variable", "shape: integer[], label: string")
 def _variable(builder: GraphBuilder, arguments: Arguments) -> Tensor:
-    require(builder._read_variable, "there are no files here to read; use GraphBuilder.constant")
+    if builder._read_variable is None:
+        raise NnefError("there are no files here to read; use GraphBuilder.constant")
     shape, label = checked_shape(arguments["shape"]), arguments["label"]
     # The file's type stands, since tract declares variables of every type as scalar.
-    value: Array = builder._read_variable(label)
+    value = builder._read_variable(label)
     # Trailing extents of 1 are implied in NNEF, and some writers leave them out.
     rank = max(len(shape), value.ndim)
     require(

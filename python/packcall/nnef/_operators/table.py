@@ -40,10 +40,15 @@ class Step:
 
 @dataclass
 class Table:
-    """The operators of one module, waiting to enter a registry as a user's would."""
+    """The operators of one module, waiting to enter a registry as a user's would.
+
+    `refusals` gives the reason why an operator is left out. The `expanded` operators do not become
+    nodes of their own, and are saved as the operators that they call.
+    """
 
     fragments: str = ""
     refusals: dict[str, str] = field(default_factory=dict)
+    expanded: Collection[str] = ()
     _primitives: list[tuple[str, str, Loader]] = field(default_factory=list)
 
     def loader(self, name: str, parameters: str) -> Callable[[Loader], Loader]:
@@ -74,6 +79,7 @@ class Table:
         if self.fragments:
             registry.register_fragment(self.fragments)
         registry._refusals.update(self.refusals)
+        registry._expanded.update(self.expanded)
 
 
 def checked_axis(axis: int, rank: int) -> int:

@@ -68,7 +68,7 @@ def _check_elements(x: Tensor, indices: Tensor, axis: int) -> None:
 
 def _element_index(positions: Array, shape: Shape, axis: int) -> tuple[Array, ...]:
     check_indices(positions, shape[axis])
-    index = list(np.indices(positions.shape, sparse=True))
+    index: list[Array] = list(np.indices(positions.shape, sparse=True))
     index[axis] = positions.astype(np.intp, copy=False)
     return tuple(index)
 
@@ -91,7 +91,7 @@ def _nd_shape(x: Tensor, indices: Tensor, batch_dims: int) -> Shape:
 
 
 def _nd_index(positions: Array, shape: Shape, batch_dims: int) -> tuple[Array, ...]:
-    index = list(np.indices(positions.shape[:-1], sparse=True)[:batch_dims])
+    index: list[Array] = list(np.indices(positions.shape[:-1], sparse=True)[:batch_dims])
     for column in range(positions.shape[-1]):
         check_indices(positions[..., column], shape[batch_dims + column])
         index.append(positions[..., column].astype(np.intp))

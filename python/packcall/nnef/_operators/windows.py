@@ -61,7 +61,7 @@ def extended(array: Array, padding: Padding, border: str, fill: Any = 0) -> Arra
         source.append(slice(start, start + count))
         target.append(slice(start + before, start + before + count))
     result = np.full(shape, fill, array.dtype)
-    result[(..., *target)] = array[(..., *source)]
+    result[_last_axes(target)] = array[_last_axes(source)]
     return result
 
 
@@ -182,7 +182,8 @@ class Window:
             if total is None:
                 total = np.zeros((*part.shape[: part.ndim - len(counts)], *reach), part.dtype)
             axes = zip(offsets, self.dilation, counts, self.stride, strict=True)
-            total[(..., *[slice(o * d, o * d + (n - 1) * s + 1, s) for o, d, n, s in axes])] += part
+            targets = [slice(o * d, o * d + (n - 1) * s + 1, s) for o, d, n, s in axes]
+            total[_last_axes(targets)] += part
         assert total is not None
         starts = [
             before + margin * step
@@ -192,6 +193,10 @@ class Window:
         ]
         crop = [(-a, a + n - r) for a, n, r in zip(starts, self.large, reach, strict=True)]
         return extended(total, crop, "constant")
+
+
+def _last_axes(slices: Sequence[slice]) -> tuple[Any, ...]:
+    return (..., *slices)
 
 
 def _spans(size: Sequence[int], dilation: Sequence[int]) -> list[int]:
