@@ -1,0 +1,97 @@
+# Each target sets up what it needs, in .venv and .tools. `make help` lists them.
+
+PYTHON ?= python3
+WERROR ?= OFF
+export PYTHON
+
+bin := $(CURDIR)/.venv/bin
+install := .venv/bin/uv pip install --quiet --python .venv
+# An empty file in here stands for each finished step of the set-up.
+done := .venv/done
+gradle := tools/gradle $(if $(filter ON,$(WERROR)),-Pwerror)
+
+native_files = $(wildcard native/*.cpp native/*.h)
+scripts := .ci/run tools/check-machine tools/format-java tools/gradle
+
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+.PHONY: help demo test test-python test-java lint format bench soak matrix dist setup clean
+
+help: ## list these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+
+demo: $(done)/demo ## start a Java service that answers from a Python model, and query it
+	@tools/check-machine jdk
+	@.venv/bin/python examples/search/demo.py
+
+test: test-java test-python ## run every test
+
+test-python: setup ## run pytest; ARGS="tests/nnef -x" narrows it
+	.venv/bin/python -m pytest $(ARGS)
+
+test-java: setup ## run JUnit
+	$(gradle) --continue test
+
+lint: setup ## check style and types in every language
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	.venv/bin/clang-format --dry-run --Werror $(native_files)
+	.venv/bin/shellcheck $(scripts)
+	tools/format-java --check
+	tools/gradle -Pwerror testClasses javadoc
+
+format: $(done)/lint ## rewrite sources in the project's style
+	.venv/bin/ruff check --fix-only
+	.venv/bin/ruff format
+	.venv/bin/clang-format -i $(native_files)
+	tools/format-java
+
+bench: setup ## measure packcall beside other bridges
+	.venv/bin/python benchmarks/run.py $(ARGS)
+
+soak: setup ## run under load for a long time, watching for leaks
+	.venv/bin/python tests/soak/run.py $(ARGS)
+
+matrix: setup ## test on each Python and JDK that is installed
+	.venv/bin/python tests/matrix/run.py $(ARGS)
+
+dist: $(done)/dist ## build the sdist and a manylinux wheel in dist/
+	@tools/check-machine
+	rm -rf dist
+	.venv/bin/uv build --python .venv
+	PATH="$(bin):$$PATH" .venv/bin/auditwheel repair --wheel-dir dist dist/*-linux_*.whl
+	rm dist/*-linux_*.whl
+
+setup: $(done)/dev ## install packcall, editable, with every extra and tool
+
+clean: ## delete all that the other targets made
+	rm -rf .venv .tools .gradle build dist java/*/build benchmarks/build
+
+$(done)/venv:
+	@tools/check-machine
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --disable-pip-version-check 'uv>=0.9'
+	@mkdir -p $(done) && touch $@
+
+# Edits to Python code are seen at once. C++ and Java are compiled again here, incrementally: that
+# needs a lasting build folder, and build tools that stay where they are.
+$(done)/packcall: $(done)/venv pyproject.toml $(shell find native java/core/src/main)
+	@tools/check-machine
+	@echo "Building packcall"
+	@$(install) --group build $(if $(shell command -v cmake),,cmake)
+	@$(install) --editable . --reinstall-package packcall --no-build-isolation \
+	    -C build-dir=.venv/native -C cmake.define.PACKCALL_WERROR=$(WERROR)
+	@touch $@
+
+$(done)/demo: examples/search/requirements.txt | $(done)/packcall
+	$(install) --requirement $<
+	@touch $@
+
+$(done)/dev: pyproject.toml | $(done)/packcall
+	$(install) --requirement pyproject.toml --all-extras --group test --group lint --group bench
+	@touch $@
+
+$(done)/lint $(done)/dist: pyproject.toml $(done)/venv
+	$(install) --group $(@F)
+	@touch $@
