@@ -1,0 +1,1 @@
+"""Sets up the contenders, measures them in turn and reports the results."""
