@@ -40,7 +40,7 @@ def _draw_panel(panel: Element, row: Row) -> int:
     for decade in range(_DECADES + 1):
         x = position(fastest * 10**decade)
         _add(panel, "line", x1=x, x2=x, y1=_LINE, y2=bottom, stroke=_GRID)
-        tick = f"{10**decade:,}x"
+        tick = f"{10**decade:,}x" + ("+" if decade == _DECADES else "")
         _add(panel, "text", tick, x=x, y=bottom + 11, text_anchor="middle", font_size=9, fill=_PEER)
     for index, name in enumerate(ranking):
         y = _LINE * (index + 1.5)

@@ -12,7 +12,6 @@ from harness.rows import Entry, Plan
 
 FAILED = "it failed or gave a wrong result"
 
-_WARM_UP_MILLIS = 700
 # These run far more Java for each call and make fewer calls, so the JIT compiler needs longer.
 _SLOW_WARM_UP_MILLIS = {"py4j": 1500, "http": 2000, "JSON": 1500}
 _NEW_PROCESS_TASKS = ("start", "first-exception")
@@ -45,9 +44,9 @@ class _Bench:
         return self._samplers[name].sample(plan.task, case.form, size, threads, millis)
 
 
-def _warm_up_millis(case: _Case) -> int:
+def _warm_up_millis(plan: Plan, case: _Case) -> int:
     keys = (case.entry.subject, case.form)
-    return max(_SLOW_WARM_UP_MILLIS.get(key, _WARM_UP_MILLIS) for key in keys)
+    return max(plan.warm_up_millis, *(_SLOW_WARM_UP_MILLIS.get(key, 0) for key in keys))
 
 
 def measure(plan: Plan, families: Collection[str], quick: bool) -> Row:
@@ -70,7 +69,7 @@ def measure(plan: Plan, families: Collection[str], quick: bool) -> Row:
             for case in reversed(cases) if turn % 2 else cases:
                 if case.entry.name in not_run:
                     continue
-                millis = 50 if quick else plan.millis if turn else _warm_up_millis(case)
+                millis = 50 if quick else plan.millis if turn else _warm_up_millis(plan, case)
                 try:
                     cost = bench.sample(case, millis)
                 except processes.Failed as failure:

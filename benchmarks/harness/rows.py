@@ -28,6 +28,7 @@ class Plan:
     size: int = 0
     threads: int = 1
     unit: str = "ns"
+    warm_up_millis: int = 700
     millis: int = 120
     samples: int = 7
     note: str = ""
@@ -279,6 +280,8 @@ PLANS = (
         "add",
         (Entry("packcall", "packcall-1-worker", ("call",)), *_peers(_CALL_FORMS, "py4j", "http")),
         (Target(("Py4J",), faster=10), Target(("Py4J", "HTTP sidecar"), faster=3)),
+        warm_up_millis=5000,
+        samples=11,
         charted=True,
     ),
     Plan(
@@ -295,6 +298,7 @@ PLANS = (
             Target(("HTTP sidecar",), faster=10, subject="packcall, shared memory"),
         ),
         size=150_528,
+        warm_up_millis=3000,
         charted=True,
     ),
     Plan(

@@ -25,7 +25,7 @@ final class PemJaBridge implements Bridge {
   @Override
   public Call function(String module, String name, Class<?> result) {
     interpreter.exec("import " + module);
-    // PemJa 0.6.0 releases a function that is named without its module once too often.
+    // Under a bare name, PemJa 0.6.0 crashes once an interpreter that called it has closed.
     String qualified = module + "." + name;
     return arguments -> interpreter.invoke(qualified, arguments);
   }
