@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import itertools
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from .._pooling import GlobalPool2DAttrs, _pooled_axes
 from ._errors import NnefError, brief, require, suggestion
 from ._graph import Graph
 from ._kernels import guarded, read_only, resolve
@@ -22,9 +22,6 @@ from ._parameters import IDENTIFIER, as_tensor
 from ._published import find_registry
 from ._registry import Registry
 from ._text import is_inline
-
-if TYPE_CHECKING:
-    from packcall import GlobalPool2DAttrs
 
 # Folding may touch this many elements, plus some for each one that the model stores. Past that,
 # constant nodes wait for the run, so that a few lines of text cannot make loading slow.
@@ -143,13 +140,11 @@ class GraphBuilder:
         return Network(self._name, dict(self._inputs), dict(outputs), names, nodes, registries)
 
     def _global_pool(self, reduction: str, x: Tensor, attrs: GlobalPool2DAttrs | None) -> Tensor:
-        layout = "NCHW" if attrs is None else attrs.layout
-        axes = re.findall(r"[A-Za-z]", layout)
-        require(
-            len(axes) == self._own(x).ndim,
-            f"the layout {layout!r} has {len(axes)} axes, but the tensor is {x.spec}",
-        )
-        pooled = [axis for axis, letter in enumerate(axes) if letter in "HWhw"]
+        like_x = np.broadcast_to(0, self._own(x).shape)
+        try:
+            pooled = sorted(_pooled_axes(like_x, GlobalPool2DAttrs() if attrs is None else attrs))
+        except ValueError as error:
+            raise NnefError(str(error)) from None
         return self._call_standard(reduction, x, axes=pooled)
 
     def _call_standard(self, operator: str, /, *args: Any, **kwargs: Any) -> Tensor:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import packcall
 
 from ._errors import NnefError, brief
+from ._java import from_java
 from ._operators import standard, tract_core
 from ._registry import PUBLISHED_PREFIX, Registry
 
@@ -29,8 +30,8 @@ def find_registry(id: str, given: Sequence[Registry] = ()) -> Registry:
             return registry
     publisher = packcall.Function.get(PUBLISHED_PREFIX + id)
     if publisher is not None:
-        published: Registry = publisher()
-        return published
+        published = publisher()
+        return published if isinstance(published, Registry) else from_java(id, published)
     remedy = _UNSUPPORTED.get(id, "pass it to load(path, registries=[...]), or publish() it first")
     ids = ", ".join(registry.id for registry in known)
     raise NnefError(f"unknown registry {brief(id)} (known: {ids}); {remedy}")

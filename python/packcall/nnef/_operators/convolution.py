@@ -30,6 +30,11 @@ _OPERANDS = "input: tensor<scalar>, filter: tensor<scalar>, bias: tensor<scalar>
 _DECONV = f"{_OPERANDS}, {WINDOW_PARAMETERS}, output_shape: integer[] = [], groups: integer = 1"
 
 
+def _working_type(dtype: DType) -> DType:
+    """Return the type to multiply in. BLAS has no float16, and numpy's own loop is far slower."""
+    return np.dtype("float32") if dtype == np.float16 else dtype
+
+
 @STANDARD.operator(
     "matmul",
     "A: tensor<scalar>, B: tensor<scalar>, transposeA: logical = false, "
@@ -49,10 +54,10 @@ def _matmul(a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool) -> Step:
 
     def kernel(x: Array, y: Array) -> Any:
         x, y = x.swapaxes(-1, -2) if transpose_a else x, y.swapaxes(-1, -2) if transpose_b else y
-        return np.matmul(x, y)
+        return np.matmul(x, y).astype(dtype, copy=False)
 
     work = math.prod(shape) * inner // 64
-    return Step(aligned(kernel, [a, b], [dtype, dtype]), [a, b], shape, dtype, work)
+    return Step(aligned(kernel, [a, b], [_working_type(dtype)] * 2), [a, b], shape, dtype, work)
 
 
 @STANDARD.loader("linear", _OPERANDS)
@@ -95,6 +100,7 @@ def _conv(
     groups: int,
 ) -> Step:
     dtype = _checked_operands(x, filter, groups)
+    working = _working_type(dtype)
     (batch, channels), outputs = x.shape[:2], filter.shape[0]
     groups = groups or channels
     require(
@@ -113,11 +119,11 @@ def _conv(
     before_rows = (slice(None),) * (x.ndim - 1)
 
     def kernel(data: Array, weights: Array, offsets: Array) -> Array:
-        matrix = weights.astype(dtype, copy=False).reshape(groups, outputs // groups, depth)
-        result = np.empty((batch, groups, outputs // groups, rows * row_length), dtype)
+        matrix = weights.astype(working, copy=False).reshape(groups, outputs // groups, depth)
+        result = np.empty((batch, groups, outputs // groups, rows * row_length), working)
         for first in range(0, batch, samples_at_once):
             samples = slice(first, first + samples_at_once)
-            padded = extended(data[samples].astype(dtype, copy=False), window.padding, border)
+            padded = extended(data[samples].astype(working, copy=False), window.padding, border)
             patches = window.patches(padded)
             for row in range(0, rows, rows_at_once):
                 some = patches
@@ -127,8 +133,8 @@ def _conv(
                 positions = slice(row * row_length, (row + rows_at_once) * row_length)
                 np.matmul(matrix, columns, out=result[samples, :, :, positions])
         output = result.reshape(shape)
-        output += offsets.reshape(bias_shape).astype(dtype, copy=False)
-        return output
+        output += offsets.reshape(bias_shape).astype(working, copy=False)
+        return output.astype(dtype, copy=False)
 
     work = batch * channels * window.work * max(outputs // 64, 1)
     return Step(kernel, [x, filter, bias], shape, dtype, work)
@@ -149,6 +155,7 @@ def _deconv(
 ) -> Step:
     """NNEF puts the filter's input channels first, and tract its output channels."""
     dtype = _checked_operands(x, filter, groups)
+    working = _working_type(dtype)
     batch, channels = x.shape[:2]
     is_whole_shape = len(output_shape) == x.ndim  # tract gives only the spatial extents.
     groups = groups or (output_shape[1] if is_whole_shape else channels)
@@ -174,15 +181,16 @@ def _deconv(
     def kernel(data: Array, weights: Array, offsets: Array) -> Any:
         blocks = weights.reshape(groups, grouped // groups, filter.shape[1], window.volume)
         order = (3, 0, 1, 2) if outputs_first else (3, 0, 2, 1)
-        matrices = np.ascontiguousarray(blocks.transpose(order), dtype)
+        matrices = np.ascontiguousarray(blocks.transpose(order), working)
 
         def share(array: Array, place: int) -> Any:
             extents = array.shape[2:]
             columns = array.reshape(batch, groups, channels // groups, math.prod(extents))
             return np.matmul(matrices[place], columns).reshape(batch, outputs, *extents)
 
-        total = window.spread(np.ascontiguousarray(data, dtype), border, share)
-        return total + offsets.reshape(bias_shape).astype(dtype, copy=False)
+        total = window.spread(np.ascontiguousarray(data, working), border, share)
+        total += offsets.reshape(bias_shape).astype(working, copy=False)
+        return total.astype(dtype, copy=False)
 
     work = batch * outputs * window.work * max(channels // 64, 1)
     return Step(kernel, [x, filter, bias], (batch, outputs, *window.large), dtype, work)
