@@ -21,6 +21,12 @@ def test_importing_loads_no_parser_and_no_models():
     assert done.stdout == "set()\n", done.stderr
 
 
+def test_a_missing_parser_names_the_extra():
+    code = "import sys; sys.modules['lark'] = None; from packcall import nnef; nnef.standard()"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
+    assert "install packcall with its 'nnef' extra" in done.stderr
+
+
 def test_constants_are_folded_once_and_unneeded_nodes_never_run():
     calls = []
 

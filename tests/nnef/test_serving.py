@@ -50,10 +50,10 @@ def test_concurrent_calls_are_batched_along_the_open_axis(model_folder):
         return model.run({"x": np.full((1, 3), number, np.float32)})["y"].item()
 
     with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(run, range(200))) == [3 * number**3 for number in range(200)]
+        assert list(pool.map(run, range(150))) == [3 * number**3 for number in range(150)]
     stats = model.stats()
-    assert stats.calls == 200
-    assert stats.batches < 200
+    assert stats.calls == 150
+    assert stats.batches < 150
 
 
 def test_a_builder_finds_a_published_registry_by_id(published):

@@ -51,6 +51,8 @@ def guarded(kernel: Kernel, outputs: TensorSpec | Sequence[TensorSpec]) -> Kerne
 
 def _conforming(result: Any, spec: TensorSpec) -> Array:
     array = np.asarray(result)
+    if array.shape == (1,) and not spec.shape:
+        array = array.reshape(())  # Java's NDArray.of reads an empty shape as "one axis".
     if array.shape == spec.shape:
         if array.dtype == spec.dtype:
             return array

@@ -40,7 +40,13 @@ def decode(data: bytes) -> str:
 def parse(text: str, rule: str, origin: str) -> Any:
     """Parse `text` as the grammar's `rule`. Errors call the text `origin`."""
     # Building the parser takes a moment, which importing the package should not.
-    from lark import UnexpectedInput
+    try:
+        from lark import UnexpectedInput
+    except ImportError as error:
+        raise ImportError(
+            "NNEF graphs need the parser Lark: install packcall with its 'nnef' extra, "
+            "or run 'pip install lark'"
+        ) from error
 
     from ._grammar import PARSER, Rejected
 
