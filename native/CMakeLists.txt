@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.18)
+project(packcall LANGUAGES CXX)
+
+option(PACKCALL_WERROR "Treat compiler warnings as errors" OFF)
+option(PACKCALL_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+include(jar.cmake)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+find_package(Threads REQUIRED)
+
+# Of the two libraries only the extension needs libpython, so the JVM can load the launcher first.
+add_library(packcall_launcher MODULE launcher.cpp)
+set(guarded_sources
+    boot.cpp calls.cpp channel.cpp codec.cpp decode.cpp encode.cpp function.cpp handles.cpp jni_bridge.cpp
+    jpype_attach.cpp module.cpp peer.cpp signals.cpp tensors.cpp threads.cpp)
+Python_add_library(_native MODULE WITH_SOABI ${guarded_sources} unwind_barrier.cpp)
+target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
+# See unwind_barrier.cpp: no destructor of ours may run when CPython ends a thread.
+set_source_files_properties(${guarded_sources} launcher.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)
+
+foreach(target packcall_launcher _native)
+  target_include_directories(${target} SYSTEM PRIVATE ${JNI_HEADER_DIRS})
+  target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  target_compile_options(${target} PRIVATE -Wall -Wextra -fno-plt $<$<BOOL:${PACKCALL_WERROR}>:-Werror>)
+  if(PACKCALL_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=undefined)
+    target_compile_options(${target} PRIVATE ${sanitizers} -g -O1 -fno-omit-frame-pointer)
+    target_link_options(${target} PRIVATE ${sanitizers})
+  elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    # Loading the system's libstdc++ first would break a conda environment that needs its own.
+    target_link_options(${target} PRIVATE -static-libstdc++ -Wl,--exclude-libs,ALL -Wl,--as-needed)
+  endif()
+endforeach()
+
+include(CheckIPOSupported)
+check_ipo_supported(RESULT has_ipo)
+if(has_ipo AND NOT PACKCALL_SANITIZE)
+  # Lets the codec inline into the call path. The barrier must stay a function of its own.
+  set_property(TARGET _native PROPERTY INTERPROCEDURAL_OPTIMIZATION ON)
+  set_source_files_properties(unwind_barrier.cpp PROPERTIES COMPILE_OPTIONS -fno-lto)
+endif()
+
+install(TARGETS packcall_launcher _native LIBRARY DESTINATION packcall)
+install(FILES ${PACKCALL_JAR} DESTINATION packcall)

@@ -1,0 +1,192 @@
+#include "calls.h"
+
+#include "codec.h"
+#include "threads.h"
+
+namespace packcall {
+namespace {
+
+// A call in progress, listed so that a cancellation can hit it and never its successor.
+class RunningCall {
+ public:
+  RunningCall(Peer* peer, uint32_t id, unsigned long thread)
+      : peer_(peer), id_(id), thread_(thread), next_(first_) {
+    if (next_) next_->previous_ = this;
+    first_ = this;
+  }
+  RunningCall(const RunningCall&) = delete;
+  ~RunningCall() {
+    (previous_ ? previous_->next_ : first_) = next_;
+    if (next_) next_->previous_ = previous_;
+    if (cancelled_) PyThreadState_SetAsyncExc(thread_, nullptr);
+  }
+
+  static unsigned long cancel(Peer* peer, uint32_t id, PyObject* exception_type) {
+    for (RunningCall* call = first_; call; call = call->next_) {
+      if (call->peer_ != peer || call->id_ != id) continue;
+      call->cancelled_ = true;
+      PyThreadState_SetAsyncExc(call->thread_, exception_type);
+      return call->thread_;
+    }
+    return 0;
+  }
+
+ private:
+  static inline RunningCall* first_ = nullptr;
+  Peer* peer_;
+  uint32_t id_;
+  unsigned long thread_;
+  bool cancelled_ = false;
+  RunningCall* next_;
+  RunningCall* previous_ = nullptr;
+};
+
+// What a call to `target` invokes: the function itself, or a wrapper that applies its type hints.
+PyRef resolve(Peer* peer, uint64_t target, bool& stale) {
+  if (target == 0) return PyRef::take(PyObject_GetAttrString(peer->object(), "call_named"));
+  HandleTable::Slot* slot = peer->state->exports.find(target);
+  if (!slot) {
+    stale = true;
+    return fail(PyExc_RuntimeError, "the function has been released");
+  }
+  if (slot->adapted) return PyRef::borrow(slot->adapted.get());
+  PyRef function = PyRef::borrow(slot->object.get());
+  PyRef adapted = call_method(peer->object(), "adapt", function.get());
+  slot = peer->state->exports.find(target);
+  if (adapted && slot && !slot->adapted) slot->adapted = PyRef::borrow(adapted.get());
+  return adapted;
+}
+
+PyRef read_keywords(Peer* peer, Decoder& in, Arguments& args) {
+  PyRef names = PyRef::take(PyTuple_New(in.header.keywords));
+  for (size_t i = 0; names && i < in.header.keywords; ++i) {
+    PyRef name = in.value();
+    if (!name) return {};
+    if (!PyUnicode_CheckExact(name.get())) return malformed("bad keyword");
+    PyRef value = in.value();
+    if (!value) return in.path.report(peer, name.get());
+    args.push(std::move(value));
+    PyTuple_SET_ITEM(names.get(), i, name.release());
+  }
+  return names;
+}
+
+PyRef run(Peer* peer, const uint8_t* message, size_t size, Header& header, bool& stale) {
+  Decoder in(peer, message, size);
+  if (!in.open()) return {};
+  header = in.header;
+  if (header.kind == kRelease) return PyRef::borrow(Py_None);
+  size_t count = size_t{header.positional} + header.keywords;
+  if (header.kind != kCall || count > in.remaining()) return malformed("bad header");
+  Nesting nesting;
+  if (!nesting.allowed()) return {};
+  PyRef function = resolve(peer, header.target, stale);
+  if (!function) return {};
+
+  Arguments args(count);
+  for (size_t i = 0; i < header.positional; ++i) {
+    PyRef value = in.value();
+    // The name of a built-in is no argument to its caller.
+    if (!value) return in.path.report(peer, i + (header.target != 0));
+    args.push(std::move(value));
+  }
+  PyRef keywords;
+  if (header.keywords && !(keywords = read_keywords(peer, in, args))) return {};
+
+  RunningCall running(peer, header.call_id, nesting.thread_id());
+  PyRef result = args.call(function.get(), header.positional, keywords.get());
+  if (result && PyCoro_CheckExact(result.get())) {
+    return call_method(peer->object(), "run_coroutine", result.get());
+  }
+  return result;
+}
+
+void write_exception(Peer* peer, Encoder& out) {
+  PyRef exception = take_exception();
+  out.restart();
+  PyRef chain = call_method(peer->object(), "describe", exception.get());
+  if (chain && out.value(chain.get()) && out.fits()) return;
+  // At the recursion limit or out of memory no Python code can run: the name must do.
+  PyErr_Clear();
+  out.restart();
+  chain = PyRef::take(Py_BuildValue("[[Oss[]]]", Py_None, Py_TYPE(exception.get())->tp_name, ""));
+  if (!chain || !out.value(chain.get())) PyErr_Clear();
+}
+
+bool write_arguments(Peer* peer, Encoder& out, PyObject* const* args, size_t positional,
+                     PyObject* keywords) {
+  for (size_t i = 0; i < positional; ++i) {
+    if (!out.value(args[i])) return out.path.report(peer, i + 1);
+  }
+  for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); ++i) {
+    PyObject* name = PyTuple_GET_ITEM(keywords, i);
+    if (!out.value(name) || !out.value(args[positional + i])) return out.path.report(peer, name);
+  }
+  return out.fits();
+}
+
+PyRef read_reply(Peer* peer, const Writer& message, Encoder& request) {
+  Decoder in(peer, message.data(), message.size());
+  if (!in.open() || !request.write_back()) return {};
+  // Ctrl-C interrupts the Java call; the KeyboardInterrupt replaces what that call then threw.
+  if (in.header.kind == kRaise && PyErr_CheckSignals() < 0) return {};
+  PyRef value = in.value();
+  if (!value) return in.path.report(peer, Py_None);
+  if (in.header.kind == kReturn) return value;
+  if (!PyExceptionInstance_Check(value.get())) return malformed("bad exception");
+  raise_exception(std::move(value));
+  return {};
+}
+
+}  // namespace
+
+void dispatch(Peer* peer, const uint8_t* message, size_t size, Writer& reply) {
+  Header request{}, header{};
+  bool stale = false;
+  PyRef result = run(peer, message, size, request, stale);
+  Encoder out(peer, reply, request.flags & kTyped);
+  header.kind = kReturn;
+  if (result && !(out.value(result.get()) && out.fits())) {
+    out.path.report(peer, Py_None);
+    result.reset();
+  }
+  if (!result) {
+    header.kind = kRaise;
+    header.flags = stale ? kStale : 0;
+    write_exception(peer, out);
+  }
+  result.reset();  // so that what it held of Java's is released by this very reply
+  out.seal(header);
+}
+
+PyObject* upcall(Peer* peer, uint64_t target, PyObject* const* args, size_t positional,
+                 PyObject* keywords) {
+  if (forked) {
+    return fail(PyExc_RuntimeError,
+                "Java cannot be called from a forked process, which has none of the JVM's "
+                "threads; use multiprocessing.get_context('spawn')");
+  }
+  Py_ssize_t keyword_count = keywords ? PyTuple_GET_SIZE(keywords) : 0;
+  if (keyword_count > UINT16_MAX) return fail(PyExc_TypeError, "too many keyword arguments");
+  Transport& transport = *peer->state->transport;
+  Transport::Lease lease;
+  if (!transport.acquire(peer, lease)) return nullptr;
+  PyRef result;
+  {
+    Writer message(lease.frame, kFrameBytes);
+    Encoder out(peer, message, false);
+    if (write_arguments(peer, out, args, positional, keywords)) {
+      out.seal({kCall, 0, static_cast<uint16_t>(keyword_count), static_cast<uint32_t>(positional),
+                target, 0, 0});
+      if (transport.exchange(peer, lease, message)) result = read_reply(peer, message, out);
+    }
+  }
+  transport.release(peer, lease);
+  return result.release();
+}
+
+unsigned long cancel_call(Peer* peer, uint32_t call_id, PyObject* exception_type) {
+  return RunningCall::cancel(peer, call_id, exception_type);
+}
+
+}  // namespace packcall

@@ -1,0 +1,50 @@
+#include "codec.h"
+
+namespace packcall {
+
+PyObject* type_plans;
+PyObject* record_plans;
+
+PyRef cached_plan(PyObject* cache, PyObject* key, Peer* peer, const char* method) {
+  if (PyObject* known = PyDict_GetItemWithError(cache, key)) return PyRef::borrow(known);
+  if (PyErr_Occurred()) return {};
+  PyRef plan = call_method(peer->object(), method, key);
+  // Bounded, for programs that keep making classes.
+  if (PyDict_GET_SIZE(cache) >= 2048) PyDict_Clear(cache);
+  if (!plan || PyDict_SetItem(cache, key, plan.get()) < 0) return {};
+  return plan;
+}
+
+namespace {
+
+// Formats one step without disturbing the error that is climbing.
+std::string format_step(const char* format, PyObject* subject) {
+  PyRef error = take_exception();
+  PyRef text = PyRef::take(PyUnicode_FromFormat(format, subject));
+  const char* utf8 = text ? PyUnicode_AsUTF8(text.get()) : nullptr;
+  raise_exception(std::move(error));
+  return utf8 ? utf8 : "[?]";
+}
+
+}  // namespace
+
+Failure Path::key(PyObject* key) { return prepend(format_step("[%.60R]", key)); }
+
+Failure Path::field(PyObject* name) { return prepend(format_step(".%S", name)); }
+
+Failure Path::report(Peer* peer, PyObject* root) {
+  std::string route;
+  for (const std::string& step : steps_) route += step;
+  PyRef error = take_exception();
+  PyRef located = PyRef::take(
+      PyObject_CallMethod(peer->object(), "locate", "OOs", error.get(), root, route.c_str()));
+  raise_exception(located ? std::move(located) : std::move(error));
+  return {};
+}
+
+Failure Path::report(Peer* peer, Py_ssize_t position) {
+  PyRef root = PyRef::take(PyLong_FromSsize_t(position));
+  return root ? report(peer, root.get()) : Failure{};
+}
+
+}  // namespace packcall

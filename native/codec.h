@@ -1,0 +1,155 @@
+// Converts between Python values and messages. Everything here needs the GIL.
+#pragma once
+
+#include "peer.h"
+
+#include <string>
+
+namespace packcall {
+
+// The route to a value that failed, such as "items[3].price". Built only as the error climbs.
+class Path {
+ public:
+  Failure index(Py_ssize_t position) { return prepend("[" + std::to_string(position) + "]"); }
+  Failure key(PyObject* key);
+  Failure field(PyObject* name);
+  // Puts the route in the current error's message. `root` is a position, a keyword or None.
+  Failure report(Peer* peer, PyObject* root);
+  Failure report(Peer* peer, Py_ssize_t position);
+  void clear() { steps_.clear(); }
+
+ private:
+  Failure prepend(const std::string& step) {
+    steps_.insert(steps_.begin(), step);
+    return {};
+  }
+  std::vector<std::string> steps_;
+};
+
+// Writes one message. Handles are collected on the way and exported only by seal(), so a
+// conversion that fails has nothing to undo.
+class Encoder {
+ public:
+  // `typed`: Java wants fields alone, so records need no handle.
+  Encoder(Peer* peer, Writer& out, bool typed) : peer_(peer), out_(out), typed_(typed) { restart(); }
+
+  void restart();
+  bool value(PyObject* value);
+  // False, with an error set, if the message outgrew its limit.
+  bool fits();
+  // Completes the message. No Python code runs until the last byte is written.
+  void seal(Header header);
+  // After a call, copies what Java wrote into staged tensors to their originals.
+  bool write_back();
+  Path path;
+
+ private:
+  struct Attachment {
+    HandleKind kind;
+    PyRef object;
+    PyRef detail;  // bytes: a name, or a tensor's descriptor
+  };
+  struct Ancestor {
+    PyObject* container;
+    Ancestor* parent;
+    int depth;
+  };
+
+  bool string(PyObject* text);
+  bool nested(PyObject* value);
+  bool sequence(Tag tag, PyObject* items);
+  bool mapping(PyObject* dict);
+  bool planned(PyObject* value);
+  bool record(PyObject* value, PyObject* schema, PyObject* names);
+  bool record_fields(PyObject* value, PyObject* schema, PyObject* names);
+  bool tensor(PyObject* value);
+  bool function(PyObject* value);
+  bool opaque(PyObject* value);
+  bool attach(HandleKind kind, PyObject* object, PyRef detail = {});
+  void write_trailer();
+
+  Peer* peer_;
+  Writer& out_;
+  bool typed_;
+  bool in_record_ = false;
+  bool too_deep_ = false;
+  Ancestor* ancestors_ = nullptr;
+  std::vector<Attachment> attachments_;
+  std::vector<PyRef> schemas_;
+  std::vector<PyRef> write_backs_;
+};
+
+// Reads one message. open() takes over all of its handles first, so that a conversion that
+// fails leaks none of them.
+class Decoder {
+ public:
+  Decoder(Peer* peer, const uint8_t* data, size_t size)
+      : peer_(peer), data_(data), size_(size), in_(data, size) {}
+
+  bool open();
+  PyRef value() { return value(0, false); }
+  size_t remaining() const { return in_.remaining(); }
+  Header header{};
+  Path path;
+
+ private:
+  struct Import {
+    HandleKind kind;
+    PyRef object;
+    Reader detail;
+  };
+
+  bool open_trailer();
+  PyRef value(int depth, bool as_key);
+  PyRef compound(uint8_t tag, int depth, bool as_key);
+  PyRef utf16();
+  PyRef list(uint32_t count, int depth, bool as_key);
+  PyRef set(uint32_t count, int depth, bool as_key);
+  PyRef map(uint32_t count, int depth);
+  PyRef record(uint32_t schema_index, int depth, bool as_key);
+  PyRef handle(uint32_t index);
+
+  Peer* peer_;
+  const uint8_t* data_;
+  size_t size_;
+  Reader in_;
+  std::vector<Import> imports_;
+  std::vector<PyRef> schemas_;
+};
+
+// Arguments for a vectorcall, owned.
+class Arguments {
+ public:
+  explicit Arguments(size_t capacity)
+      : items_(capacity < kInline ? inline_ : new PyObject*[capacity + 1]) {}
+  Arguments(const Arguments&) = delete;
+  ~Arguments() {
+    for (size_t i = 1; i <= size_; ++i) Py_DECREF(items_[i]);
+    if (items_ != inline_) delete[] items_;
+  }
+
+  void push(PyRef item) { items_[++size_] = item.release(); }
+  PyRef call(PyObject* callable, size_t positional, PyObject* keywords) {
+    return PyRef::take(PyObject_Vectorcall(callable, items_ + 1,
+                                           positional | PY_VECTORCALL_ARGUMENTS_OFFSET, keywords));
+  }
+
+ private:
+  static constexpr size_t kInline = 10;
+  PyObject* inline_[kInline];
+  PyObject** items_;  // the first is scratch space for the callee
+  size_t size_ = 0;
+};
+
+// What Python has decided so far: type -> how it crosses, and schema -> how to build its record.
+extern PyObject* type_plans;
+extern PyObject* record_plans;
+
+// Looks `key` up in `cache`, asking the peer's `method` on a miss.
+PyRef cached_plan(PyObject* cache, PyObject* key, Peer* peer, const char* method);
+
+inline Failure malformed(const char* what) {
+  return fail(PyExc_ValueError, "malformed message: %s", what);
+}
+
+}  // namespace packcall

@@ -1,0 +1,36 @@
+# Finds the JDK, and builds the wheel's copy of the jar with javac alone, so that `pip install`
+# needs no Gradle. Sets JNI_HEADER_DIRS and PACKCALL_JAR.
+find_program(JAVAC javac HINTS ENV JAVA_HOME PATH_SUFFIXES bin)
+if(NOT JAVAC)
+  message(FATAL_ERROR "Building packcall needs a JDK, version 17 or later, and javac was not found. "
+                      "Install one (Debian: apt install default-jdk-headless), or set JAVA_HOME.")
+endif()
+get_filename_component(jdk "${JAVAC}" REALPATH)
+get_filename_component(jdk "${jdk}/../.." ABSOLUTE)
+if(NOT EXISTS "${jdk}/include/jni.h")
+  # A version manager's shim: ask the JVM where it lives.
+  execute_process(COMMAND "${JAVAC}" -J-XshowSettings:properties -version ERROR_VARIABLE settings OUTPUT_QUIET)
+  string(REGEX MATCH "java\\.home = ([^\n]*)" found "${settings}")
+  set(jdk "${CMAKE_MATCH_1}")
+endif()
+file(GLOB platform_header "${jdk}/include/*/jni_md.h")
+if(NOT platform_header)
+  message(FATAL_ERROR "${JAVAC} has no include/jni.h beside it. Set JAVA_HOME to a full JDK.")
+endif()
+get_filename_component(platform_dir "${platform_header}" DIRECTORY)
+set(JNI_HEADER_DIRS "${jdk}/include" "${platform_dir}")
+
+set(PACKCALL_JAR "${CMAKE_BINARY_DIR}/packcall.jar")
+set(classes "${CMAKE_BINARY_DIR}/classes")
+file(GLOB_RECURSE java_sources CONFIGURE_DEPENDS "${CMAKE_SOURCE_DIR}/../java/core/src/main/java/*.java")
+file(WRITE "${CMAKE_BINARY_DIR}/MANIFEST.MF"
+     "Automatic-Module-Name: org.packcall\nImplementation-Version: ${SKBUILD_PROJECT_VERSION}\n")
+add_custom_command(
+  OUTPUT "${PACKCALL_JAR}"
+  COMMAND "${CMAKE_COMMAND}" -E rm -rf "${classes}"
+  # Inline string concatenation spares Python.start() the bootstrap of invokedynamic.
+  COMMAND "${JAVAC}" --release 17 -encoding UTF-8 -g -XDstringConcat=inline -d "${classes}" ${java_sources}
+  COMMAND "${jdk}/bin/jar" --create --no-compress --file "${PACKCALL_JAR}" --manifest MANIFEST.MF -C "${classes}" .
+  DEPENDS ${java_sources}
+  VERBATIM)
+add_custom_target(jar ALL DEPENDS "${PACKCALL_JAR}")

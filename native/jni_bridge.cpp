@@ -1,0 +1,167 @@
+// The in-process transport: the native methods of Native.java, and calls from Python into it.
+//
+// A message longer than its frame crosses as a heap block: the frame then holds the block's
+// address, the length is negated, and the receiver frees the block.
+#include "boot.h"
+#include "calls.h"
+#include "jpype_attach.h"
+#include "threads.h"
+
+namespace packcall {
+namespace {
+
+template <typename T = uint8_t>
+T* at(jlong address) {
+  return reinterpret_cast<T*>(address);
+}
+
+jint hand_over(Writer& message, uint8_t* frame) {
+  jint size = static_cast<jint>(message.size());
+  if (!message.spilled()) return size;
+  uint8_t* block = message.release_spill();
+  std::memcpy(frame, &block, sizeof block);
+  return -size;
+}
+
+class JniTransport final : public Transport {
+ public:
+  JniTransport(JNIEnv* env, jclass natives)
+      : natives_(static_cast<jclass>(env->NewGlobalRef(natives))),
+        serve_(env->GetStaticMethodID(natives, "serve", "(IJI)I")),
+        adopt_thread_(env->GetStaticMethodID(natives, "adoptThread", "()V")) {}
+
+  bool acquire(Peer*, Lease& lease) override {
+    if (idle_.empty()) idle_.push_back(new Frame{{}, frame_count_++});
+    lease.state = idle_.back();
+    lease.frame = idle_.back()->bytes;
+    idle_.pop_back();
+    return true;
+  }
+
+  bool exchange(Peer*, Lease& lease, Writer& message) override {
+    bool attached;
+    JNIEnv* env = current_env(attached);
+    if (!env) return fail(PyExc_RuntimeError, "the JVM has shut down");
+    jvalue args[3];
+    args[0].i = static_cast<Frame*>(lease.state)->index;
+    args[1].j = reinterpret_cast<jlong>(lease.frame);
+    args[2].i = hand_over(message, lease.frame);
+    jint size;
+    {
+      WithoutGil unlocked;
+      if (attached) {
+        env->CallStaticVoidMethod(natives_, adopt_thread_);
+        failed(env);
+      }
+      size = env->CallStaticIntMethodA(natives_, serve_, args);
+      // Java turns every exception into a reply, unless it has no stack or heap left to do so.
+      if (failed(env)) size = 0;
+    }
+    if (size == 0) return fail(PyExc_RecursionError, "the JVM ran out of stack or memory");
+    uint8_t* block = nullptr;
+    if (size < 0) std::memcpy(&block, lease.frame, sizeof block);
+    message.adopt(block ? block : lease.frame, std::abs(size), block != nullptr);
+    return true;
+  }
+
+  void release(Peer*, Lease& lease) override { idle_.push_back(static_cast<Frame*>(lease.state)); }
+
+ private:
+  // Java keeps a buffer over each, so they are never freed. There are as many as calls at once.
+  struct Frame {
+    alignas(16) uint8_t bytes[kFrameBytes];
+    jint index;
+  };
+
+  jclass natives_;
+  jmethodID serve_, adopt_thread_;
+  std::vector<Frame*> idle_;
+  jint frame_count_ = 0;
+};
+
+jbyteArray JNICALL boot(JNIEnv* env, jclass, jbyteArray executable) {
+  std::string error = boot_python(to_string(env, executable));
+  return error.empty() ? nullptr : to_bytes(env, error);
+}
+
+// Makes the peer for one copy of the Java library, which lives as long as the process.
+jlong JNICALL connect(JNIEnv* env, jclass natives) {
+  PyGILState_STATE gil = PyGILState_Ensure();
+  Peer* peer = nullptr;
+  {
+    PyRef module = PyRef::take(PyImport_ImportModule("packcall._in_process"));
+    if (PyRef made = module ? call_method(module.get(), "connect") : PyRef()) {
+      peer = reinterpret_cast<Peer*>(made.release());
+      peer->state->transport = std::make_unique<JniTransport>(env, natives);
+      peer->state->shares_addresses = true;
+    } else {
+      std::string error = take_error_text();
+      env->ThrowNew(env->FindClass("java/lang/IllegalStateException"), error.c_str());
+    }
+  }
+  PyGILState_Release(gil);
+  return reinterpret_cast<jlong>(peer);
+}
+
+// Returns the length of the reply, or 0 if Python has exited.
+jint JNICALL exchange(JNIEnv*, jclass, jlong peer, jlong frame, jint size, jint capacity) {
+  if (exiting.load(std::memory_order_relaxed)) return 0;
+  struct Exchange {
+    Peer* peer;
+    uint8_t* frame;
+    jint size, capacity;
+  } call{at<Peer>(peer), at(frame), size, capacity};
+  run_behind_barrier(
+      [](void* argument) {
+        auto& [peer, frame, size, capacity] = *static_cast<Exchange*>(argument);
+        JavaEntry entry(peer->object());
+        Writer reply(frame, capacity);
+        dispatch(peer, frame, size, reply);
+        size = hand_over(reply, frame);
+      },
+      &call);
+  return call.size;
+}
+
+jboolean JNICALL has_releases(JNIEnv*, jclass, jlong peer) {
+  return at<Peer>(peer)->state->has_releases.load(std::memory_order_relaxed);
+}
+
+jlong JNICALL spill(JNIEnv*, jclass, jlong source, jint size) {
+  void* block = std::malloc(size);
+  return reinterpret_cast<jlong>(block ? std::memcpy(block, at(source), size) : nullptr);
+}
+
+void JNICALL unspill(JNIEnv*, jclass, jlong block, jlong target, jint size) {
+  if (size > 0) std::memcpy(at(target), at(block), size);
+  std::free(at(block));
+}
+
+jlong JNICALL address(JNIEnv* env, jclass, jobject buffer) {
+  return reinterpret_cast<jlong>(env->GetDirectBufferAddress(buffer));
+}
+
+jobject JNICALL view(JNIEnv* env, jclass, jlong address, jint size) {
+  return env->NewDirectByteBuffer(at(address), size);
+}
+
+}  // namespace
+}  // namespace packcall
+
+PACKCALL_EXPORT bool packcall_bind_natives(JNIEnv* env, jclass natives) {
+  using namespace packcall;
+  JNINativeMethod methods[] = {
+      native_method("boot", "([B)[B", boot),
+      native_method("connect", "()J", connect),
+      native_method("exchange", "(JJII)I", exchange),
+      native_method("hasReleases", "(J)Z", has_releases),
+      native_method("spill", "(JI)J", spill),
+      native_method("unspill", "(JJI)V", unspill),
+      native_method("address", "(Ljava/nio/ByteBuffer;)J", address),
+      native_method("view", "(JI)Ljava/nio/ByteBuffer;", view),
+  };
+  bool bound = env->GetJavaVM(&java_vm) == JNI_OK &&
+               env->RegisterNatives(natives, methods, std::size(methods)) == JNI_OK &&
+               bind_private_jdk_natives(env, natives);
+  return !failed(env) && bound;
+}

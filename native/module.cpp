@@ -1,0 +1,73 @@
+// packcall._native. Its Python signatures are in _native.pyi.
+#include "channel.h"
+#include "codec.h"
+#include "function.h"
+#include "jpype_attach.h"
+#include "signals.h"
+#include "threads.h"
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+namespace packcall {
+namespace {
+
+PyObject* refuse_java_calls(PyObject*, PyObject*) {
+  exiting.store(true);
+  Py_RETURN_NONE;
+}
+
+PyObject* is_forked(PyObject*, PyObject*) { return PyBool_FromLong(forked); }
+
+// A child that was forked before any JVM started may start its own.
+PyObject* forget_fork(PyObject*, PyObject*) {
+  forked = false;
+  Py_RETURN_NONE;
+}
+
+PyObject* trim_heap(PyObject*, PyObject*) {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+  Py_RETURN_NONE;
+}
+
+PyMethodDef functions[] = {
+    {"add_to_class_path", add_to_class_path, METH_O, nullptr},
+    {"enable_vectorcall", enable_vectorcall, METH_O, nullptr},
+    {"forget_fork", forget_fork, METH_NOARGS, nullptr},
+    {"forward_to_jvm", forward_to_jvm, METH_O, nullptr},
+    {"is_forked", is_forked, METH_NOARGS, nullptr},
+    {"jvm_handles", jvm_handles, METH_O, nullptr},
+    {"load_without_handlers", load_without_handlers, METH_O, nullptr},
+    {"open_channel", open_channel, METH_VARARGS, nullptr},
+    {"refuse_java_calls", refuse_java_calls, METH_NOARGS, nullptr},
+    {"restore_handlers", restore_handlers, METH_O, nullptr},
+    {"save_handlers", save_handlers, METH_O, nullptr},
+    {"trim_heap", trim_heap, METH_NOARGS, nullptr},
+    {"watch_parent", watch_parent, METH_VARARGS, nullptr},
+    {},
+};
+
+PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT, "packcall._native", nullptr, -1, functions, nullptr, nullptr, nullptr,
+    nullptr};
+
+}  // namespace
+}  // namespace packcall
+
+PyMODINIT_FUNC PyInit__native() {
+  using namespace packcall;
+  PyRef module = PyRef::take(PyModule_Create(&definition));
+  type_plans = PyDict_New();
+  record_plans = PyDict_New();
+  if (!module || !add_peer_types(module.get()) || !add_callable_type(module.get()) ||
+      PyModule_AddObjectRef(module.get(), "type_plans", type_plans) < 0 ||
+      PyModule_AddObjectRef(module.get(), "record_plans", record_plans) < 0 ||
+      PyModule_AddIntConstant(module.get(), "PROTOCOL", kProtocol) < 0) {
+    return nullptr;
+  }
+  init_threads();
+  return module.release();
+}

@@ -1,0 +1,57 @@
+// Lets threads that Python did not start run Python code safely.
+#pragma once
+
+#include "py.h"
+
+#include <atomic>
+#include <cstdint>
+
+namespace packcall {
+
+// True in the child of a fork.
+extern bool forked;
+// True once Python has begun to exit; Java threads must then stay out.
+extern std::atomic<bool> exiting;
+
+void init_threads();
+
+// Holds the GIL on behalf of a Java thread, which keeps one thread state for its whole life.
+class JavaEntry {
+ public:
+  // Borrows `peer`, which is told if this thread's stack is too small for threaded BLAS.
+  explicit JavaEntry(PyObject* peer);
+  JavaEntry(const JavaEntry&) = delete;
+  ~JavaEntry();
+
+ private:
+  uint32_t turn_;
+  PyGILState_STATE gil_;
+};
+
+// Counts one call from Java on this thread. Needs the GIL.
+class Nesting {
+ public:
+  Nesting();
+  Nesting(const Nesting&) = delete;
+  ~Nesting();
+
+  // False, with RecursionError set, if the call would risk overflowing the stack.
+  bool allowed() const;
+  unsigned long thread_id() const;
+
+ private:
+  struct ThreadRecord* thread_;
+};
+
+// Runs `body`. If CPython ends the thread meanwhile, it sleeps for ever instead.
+void run_behind_barrier(void (*body)(void*), void* argument);
+
+inline void relax_cpu() {
+#if defined(__x86_64__) || defined(__i386__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace packcall

@@ -1,0 +1,154 @@
+"""The packed functions under `packcall.`: most of Java's API is calls to these."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+
+from packcall import _jpype_bridge, _native, _ownership, _registry
+from packcall._errors import ByReference
+from packcall._function import Function
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_HIDE_FRAMES = True
+
+_on_close: dict[int, list[Callable[[], None]]] = {}
+
+
+def _main() -> dict[str, Any]:
+    return vars(sys.modules["__main__"])
+
+
+def _exec(owner: int, code: str) -> None:
+    token = _registry.current_owner.set(owner)
+    try:
+        # Not compiled with this module's __future__ flags, which would turn hints into strings.
+        exec(compile(code.removeprefix("\ufeff"), "<exec>", "exec", dont_inherit=True), _main())
+    finally:
+        _registry.current_owner.reset(token)
+
+
+def _eval(expression: str) -> Any:
+    source = expression.removeprefix("\ufeff").lstrip()
+    return eval(compile(source, "<eval>", "eval", dont_inherit=True), _main())
+
+
+def _register(owner: int, name: str, function: Any, override: bool) -> str | None:
+    """Gives the reason for a refusal, which Java reports as its own kind of exception."""
+    token = _registry.current_owner.set(owner)
+    try:
+        Function.register(name, function, override)
+    except ValueError as refusal:
+        return str(refusal)
+    finally:
+        _registry.current_owner.reset(token)
+    return None
+
+
+def _function_in(owner: Any, name: str) -> Any:
+    from packcall._module import member
+
+    function = member(owner, name)
+    # Classes and other callables are wrapped, so that Java sees a Function.
+    is_plain = isinstance(function, type(_main) | type(len))
+    return function if is_plain else Function._wrap(function, name)
+
+
+def _add_path(owner: int, folder: str) -> None:
+    sys.path.insert(0, folder)
+    importlib.invalidate_caches()
+    on_close(owner, lambda: sys.path.remove(folder) if folder in sys.path else None)
+
+
+def on_close(owner: int, undo: Callable[[], None]) -> None:
+    _on_close.setdefault(owner, []).append(undo)
+
+
+def _close(owner: int) -> None:
+    _registry.remove_owned_by(owner)
+    for undo in reversed(_on_close.pop(owner, [])):
+        undo()
+
+
+def _empty(shape: list[int], dtype: str) -> Any:
+    import math
+
+    import numpy as np
+
+    element = np.dtype("uint16" if dtype == "bfloat16" else dtype)
+    size = math.prod(shape) * element.itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    array = raw[start : start + size].view(element).reshape(shape)
+    return find("DLTensor")(array) if dtype == "bfloat16" else array
+
+
+def _see_application_classes() -> None:
+    if "jpype" in sys.modules:
+        _jpype_bridge.see_application_classes(_jpype_bridge.peers[-1])
+
+
+# A string names a function that is imported when it is first called.
+_TABLE: dict[str, Any] = {
+    "exec": _exec,
+    "eval": _eval,
+    "import": importlib.import_module,
+    "identity": lambda value: value,
+    "reference": ByReference,
+    "add_path": _add_path,
+    "close": _close,
+    "empty": _empty,
+    "lookup": Function.getFunction,
+    "missing": _registry.missing,
+    "register": _register,
+    "remove": _registry.remove,
+    "names": _registry.names,
+    "function_in": _function_in,
+    "set_attribute": setattr,
+    "live_handles": _ownership.python_count,
+    "live_handle_sites": _ownership.python_sites,
+    "trace_handles": _ownership.trace_python,
+    "trim_heap": _native.trim_heap,
+    "see_application_classes": _see_application_classes,
+    "DLTensor": "_dlpack:DLTensor",
+    "add_resources": "_resources:install",
+    "advance": "_streams:advance",
+    "bind_member": "_binding:bind_member",
+    "check_arity": "_binding:check_arity",
+    "check_cast": "_objects:check_cast",
+    "close_cursor": "_streams:close",
+    "cursor": "_streams:Cursor",
+    "equal": "_objects:equal",
+    "exit": "_java_host:run_exit_handlers",
+    "field_values": "_objects:field_values",
+    "fields": "_objects:fields",
+    "from_json": "_object_json:from_json",
+    "get_member": "_objects:get",
+    "global_avg_pool2d": "_pooling:global_avg_pool2d",
+    "global_max_pool2d": "_pooling:global_max_pool2d",
+    "hash": "_objects:structural_hash",
+    "load_library": "_tvm:load_library",
+    "route_logging": "_logs:route_logging",
+    "route_output": "_logs:route_output",
+    "same": "_object_ref:same",
+    "show": "_objects:show",
+    "to_json": "_object_json:to_json",
+    "type_keys": "_objects:type_keys",
+}
+
+
+def find(name: str) -> Callable[..., Any]:
+    function = _TABLE[name]
+    if isinstance(function, str):
+        module, attribute = function.split(":")
+        function = _TABLE[name] = getattr(importlib.import_module(f"packcall.{module}"), attribute)
+    return function  # type: ignore[no-any-return]
+
+
+def lookup(full_name: str) -> Callable[..., Any] | None:
+    name = full_name.removeprefix(_registry.RESERVED)
+    return find(name) if name in _TABLE else None

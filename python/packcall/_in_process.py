@@ -1,0 +1,39 @@
+"""The peer for a JVM in this process, whichever of the two started the other."""
+
+from __future__ import annotations
+
+from packcall import _blas, _jpype_bridge, _native
+from packcall._peer import Peer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from packcall._tensors import Placement
+
+
+class InProcessPeer(Peer):
+    def on_small_stack(self) -> None:
+        _blas.hold_to_one_thread()
+
+    def import_object(self, ref: _native.JavaRef, java_type: str) -> Any:
+        return _jpype_bridge.to_jpype(ref)
+
+    def import_error(self, ref: _native.JavaRef, description: str) -> BaseException:
+        try:
+            error: BaseException = _jpype_bridge.to_jpype(ref)
+        except Exception:  # too little stack left for JPype; the exception still gets home
+            return super().import_error(ref, description)
+        return error
+
+    def place(self, array: Any) -> Placement:
+        import numpy as np
+
+        native = np.require(array, array.dtype.newbyteorder("="), ["C", "A", "E"])
+        return native, "", native.ctypes.data
+
+
+def connect() -> InProcessPeer:
+    peer = InProcessPeer()
+    _jpype_bridge.peers.append(peer)
+    return peer

@@ -1,0 +1,60 @@
+"""Where this installation's parts are: what Java asks an interpreter before it loads it."""
+
+import os
+import sys
+
+import packcall
+from packcall import _native
+
+
+def _beside_native(name: str) -> str:
+    return os.path.join(os.path.dirname(os.path.abspath(_native.__file__)), name)
+
+
+def jar_path() -> str:
+    return _beside_native("packcall.jar")
+
+
+def libpython_candidates() -> list[str]:
+    """Statically linked interpreters misreport this, so the usual names are all tried."""
+    import sysconfig
+
+    version = f"{sys.version_info[0]}.{sys.version_info[1]}{getattr(sys, 'abiflags', '')}"
+    names = [f"libpython{version}.so.1.0", f"libpython{version}.so", f"libpython{version}.dylib"]
+    folders = [os.path.join(sys.base_prefix, "lib"), sysconfig.get_config_var("LIBDIR") or ""]
+    if multiarch := sysconfig.get_config_var("MULTIARCH"):
+        folders.append(os.path.join(sys.base_prefix, "lib", multiarch))
+    return [os.path.join(folder, name) for folder in folders if folder for name in names]
+
+
+def libpython() -> str:
+    return next(filter(os.path.isfile, libpython_candidates()), "")
+
+
+def own_cxx_runtime() -> str:
+    """A conda environment's libstdc++, which its packages need in place of the system's."""
+    path = os.path.join(sys.base_prefix, "lib", "libstdc++.so.6")
+    is_conda = os.path.isdir(os.path.join(sys.base_prefix, "conda-meta"))
+    return path if is_conda and os.path.isfile(path) else ""
+
+
+def describe() -> str:
+    """The fields of Installation.java, in order, each after a NUL."""
+    fields = [
+        str(_native.PROTOCOL),
+        packcall.__version__,
+        sys.executable,
+        sys.prefix,
+        f"{sys.version_info[0]}.{sys.version_info[1]}",
+        libpython(),
+        own_cxx_runtime(),
+        os.path.abspath(_native.__file__),
+        _beside_native("libpackcall_launcher.so"),
+    ]
+    return "\0packcall" + "".join(f"\0{field}" for field in fields) + "\0"
+
+
+def report() -> None:
+    sys.stdout.buffer.write(os.fsencode(describe()))
+    sys.stdout.flush()
+    os._exit(0)  # the JVM is waiting, and there is nothing to tidy

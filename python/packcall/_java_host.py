@@ -1,0 +1,46 @@
+"""Fits the interpreter to life inside a JVM, and does at exit what finalising it would."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import sys
+import threading
+
+from packcall import _signals
+from packcall._import_hooks import when_imported
+
+
+def prepare() -> None:
+    """Runs once, on Python's main thread, straight after the interpreter has started."""
+    _signals.guard(java_is_host=True)
+    # A piped stdout is block-buffered, and a service's output would appear hours late.
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(line_buffering=True)
+    when_imported("jpype", _attach_jpype)
+
+
+def _attach_jpype(_module: object) -> None:
+    from packcall import _jpype_bridge
+
+    _jpype_bridge.attach()
+
+
+def run_exit_handlers() -> None:
+    """The interpreter is never finalised, since Java threads may be inside it."""
+    try:
+        for stop_executors in reversed(getattr(threading, "_threading_atexits", ())):
+            stop_executors()
+        for thread in threading.enumerate():
+            if not thread.daemon and thread not in (threading.main_thread(), threading.current_thread()):
+                flush_output()  # in case the JVM's patience ends during the wait
+                thread.join()
+        getattr(atexit, "_run_exitfuncs", lambda: None)()
+    finally:
+        flush_output()
+
+
+def flush_output() -> None:
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        with contextlib.suppress(AttributeError, OSError, ValueError):
+            stream.flush()  # type: ignore[union-attr]

@@ -1,0 +1,102 @@
+"""Java objects as JPype objects. JPype takes half a second to attach, so that waits until one is
+needed. They are handed over on a shelf: a Java map that both the frame and JPype can reach."""
+
+from __future__ import annotations
+
+import atexit
+import itertools
+import sys
+
+from packcall import _native
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# One for each copy of the Java library in this process, oldest first.
+peers: list[_native.Peer] = []
+
+_shelves: dict[int, Any] = {}
+_keys = itertools.count(-1, -1)  # Java's keys are positive
+
+
+def is_java_type(kind: type) -> bool:
+    jpype = sys.modules.get("_jpype")
+    return jpype is not None and isinstance(kind, jpype._JClass)
+
+
+def is_java_method(value: object) -> bool:
+    jpype = sys.modules.get("_jpype")
+    return jpype is not None and isinstance(value, jpype._JMethod)
+
+
+def attach() -> None:
+    """In the Java host, makes JPype join the running JVM."""
+    import jpype
+
+    if jpype.isJVMStarted() or not peers:
+        return
+    import os
+
+    def start() -> None:
+        # interrupt=False would take SIGTERM and SIGINT from the JVM.
+        jpype.startJVM(_native.__file__, classpath=[], interrupt=True)
+
+    jar = os.path.join(os.path.dirname(os.path.dirname(jpype.__file__)), "org.jpype.jar")
+    peers[0].call_java("hostJPype", jar, start)
+    if stop_jvm := getattr(jpype._core, "_JTerminate", None):
+        atexit.unregister(stop_jvm)
+    extend_java_classes()
+    see_application_classes(peers[-1])
+
+
+def extend_java_classes() -> None:
+    """Makes JPype's futures awaitable and its streams iterable."""
+    import jpype
+
+    def natural(value: object) -> Any:
+        return peers[0].call_java("identity", value)
+
+    @jpype.JImplementationFor("java.util.concurrent.CompletionStage")
+    class _Awaitable:
+        def __await__(self) -> Any:
+            return natural(self).__await__()
+
+    @jpype.JImplementationFor("java.util.stream.BaseStream")
+    class _Iterable:
+        def __iter__(self) -> Any:
+            return natural(self)
+
+
+def see_application_classes(peer: _native.Peer) -> None:
+    """Points JPype's lookups by name at the class loader that last started Python."""
+    jpype = sys.modules.get("jpype")
+    if jpype is not None and jpype.isJVMStarted():
+        import _jpype
+
+        loader = peer.call_java("retargetJPype")
+        if loader is not None:
+            _jpype.JPypeClassLoader = loader
+
+
+def _shelf(peer: _native.Peer) -> Any:
+    if id(peer) not in _shelves:
+        import jpype
+
+        def fetch() -> None:
+            carrier = jpype.JClass("java.lang.Thread").currentThread().getContextClassLoader()
+            _shelves[id(peer)] = jpype.JObject(carrier, "java.util.function.Supplier").get()
+
+        peer.call_java("offerShelf", fetch)
+    return _shelves[id(peer)]
+
+
+def to_jpype(ref: _native.JavaRef) -> Any:
+    return _shelf(ref.peer).remove(ref.peer.call_java("shelve", ref))
+
+
+def from_jpype(value: object, peer: _native.Peer) -> _native.JavaRef | None:
+    key = next(_keys)
+    _shelf(peer).put(key, value)
+    ref: _native.JavaRef | None = peer.call_java("unshelve", key)
+    return ref

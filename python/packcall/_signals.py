@@ -1,0 +1,90 @@
+"""Keeps the JVM's signal handlers in place, whatever is imported after it has started."""
+
+from __future__ import annotations
+
+import _imp
+import faulthandler
+import os
+import signal
+import sys
+import warnings
+
+from packcall import _native
+from packcall._import_hooks import when_imported
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL)
+TERMINATION = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_RUNTIME = (signal.SIGUSR2, signal.SIGQUIT, signal.SIGPIPE, signal.SIGXFSZ)
+
+_guarded: tuple[int, ...] = ()
+_saved = b""
+_loads_running = 0
+
+
+def guard(*, java_is_host: bool) -> None:
+    """From now on nothing replaces the JVM's handlers. The host keeps Ctrl-C and SIGTERM."""
+    global _guarded
+    if _guarded:
+        return
+    _guarded = FAULTS + (TERMINATION + _RUNTIME if java_is_host else (signal.SIGUSR2,))
+    # Even disable() is fatal: it would put back the handlers from before the JVM started.
+    faulthandler.enable = faulthandler.disable = lambda *args, **kwargs: None
+    signal.signal = _ignoring_guarded(signal.signal)
+    _imp.create_dynamic = _keeping_handlers(_imp.create_dynamic)
+    _imp.exec_dynamic = _keeping_handlers(_imp.exec_dynamic)
+    when_imported("ctypes", _guard_ctypes)
+
+
+def repair() -> None:
+    """Undoes what was done to a JVM's handlers before packcall joined it."""
+    if faulthandler.is_enabled() and not _native.jvm_handles(signal.SIGSEGV):
+        faulthandler.disable()
+    for number in FAULTS:
+        if not _native.jvm_handles(number):
+            _native.forward_to_jvm(number)
+
+
+def _ignoring_guarded(install: Callable[[Any, Any], Any]) -> Any:
+    def install_unless_guarded(signalnum: Any, handler: Any, /) -> Any:
+        return signal.SIG_DFL if signalnum in _guarded else install(signalnum, handler)
+
+    return install_unless_guarded
+
+
+def _keeping_handlers(load: Callable[..., Any]) -> Any:
+    def load_and_restore(*args: Any, **kwargs: Any) -> Any:
+        global _saved, _loads_running
+        if _loads_running == 0:  # a nested load could see a handler that is about to be undone
+            _saved = _native.save_handlers(_guarded)
+        _loads_running += 1
+        try:
+            return load(*args, **kwargs)
+        finally:
+            _loads_running -= 1
+            _native.restore_handlers(_saved)
+
+    return load_and_restore
+
+
+def _guard_ctypes(ctypes: Any) -> None:
+    load = _keeping_handlers(ctypes._dlopen)
+
+    def guarded_load(name: Any, *args: Any) -> Any:
+        # This library's constructor takes SIGSEGV. Restoring afterwards is too late for a busy JVM.
+        path = os.fsencode(name) if name else b""
+        is_tvm = os.path.basename(path).startswith(b"libtvm_ffi.")
+        if is_tvm and "tvm_ffi.core" not in sys.modules and not _native.load_without_handlers(path):
+            warnings.warn(
+                "this system has no seccomp filters, so loading tvm_ffi can crash a busy JVM; "
+                "import it before Java threads are at work, or use workers",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        return load(name, *args)
+
+    ctypes._dlopen = guarded_load
