@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from packcall import Function
 from packcall.models import (
     Batching,
     Feed,
@@ -223,3 +224,24 @@ def test_a_bad_replacement_leaves_the_old_version(affine, onnx_file, tmp_path):
     assert model.run(FEEDS)["y"].tolist() == [[3, 3]]
     model.replace(onnx_file(renamed), Signature(fetches=[Fetch("z", "y")]))
     assert model.run(FEEDS)["y"].tolist() == [[2, 2]]
+
+
+def test_a_registered_model_follows_replacement_until_closed(affine):
+    with load(affine(2)) as model:
+        model.register("test.affine")
+        function = Function.require("test.affine")
+        with pytest.raises(ValueError, match="already registered"):
+            load(affine(2)).register("test.affine")
+        model.replace(affine(3))
+        assert function(ONES, ONES).tolist() == function(FEEDS)["y"].tolist() == [[4, 4]]
+    assert Function.get("test.affine") is None
+    with pytest.raises(ModelClosedError):
+        function(FEEDS)
+
+
+def test_closing_leaves_a_name_that_another_model_took_over(affine):
+    with load(affine(2)) as old, load(affine(3)) as new:
+        old.register("test.affine")
+        new.register("test.affine", override=True)
+        old.close()
+        assert Function.require("test.affine")(ONES, ONES).tolist() == [[4, 4]]

@@ -66,7 +66,7 @@ def test_a_scalar_differs_from_an_unknown_rank(onnx_file):
 
 def test_strings(onnx_file):
     model = load(onnx_file(HEADER + "(string[n] x) => (string[n] y) { y = Identity(x) }"))
-    assert model(["a", "größe"]).tolist() == ["a", "größe"]
+    assert model(["a", "größe"]) == ["a", "größe"]
 
 
 def test_an_inner_tensor_of_a_model_with_external_weights(tmp_path):

@@ -45,7 +45,7 @@ def test_a_text_pipeline():
     texts, labels = ["good film", "bad film", "good book", "bad book"], ["up", "down"] * 2
     model = load(make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts, labels))
     model.warm_up()
-    assert model(["so good", "so bad"]).tolist() == ["up", "down"]
+    assert model(["so good", "so bad"]) == ["up", "down"]
 
 
 def test_skops_types_must_be_trusted_by_name(tmp_path):

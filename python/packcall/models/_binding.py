@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from ._checks import SharedSizes, TensorCheck
 from ._errors import SignatureError, TensorError, quote_names, suggest
 from ._runtime import Session
@@ -76,6 +78,10 @@ class Binding:
         """Check one caller's results in place, and return them."""
         for check in self._fetch_checks:
             results[check.key] = check(results[check.key])
+        for key, value in results.items():
+            # No tensor in Java holds strings or objects, and lists cross as they are.
+            if type(value) is np.ndarray and value.dtype.kind in "OSUT":
+                results[key] = value.tolist()
         return results
 
     def _check_feed_names(self, feeds: Mapping[str, Any]) -> None:

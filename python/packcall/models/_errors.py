@@ -8,26 +8,38 @@ from collections.abc import Iterable
 from typing import Any
 
 _MOST_NAMES_LISTED = 8
+# Java tells these errors apart by their full names, so those must be the public ones.
+_PUBLIC_MODULE = "packcall.models"
 
 
 class SignatureError(ValueError):
     """A signature is malformed, or does not fit its model."""
 
+    __module__ = _PUBLIC_MODULE
+
 
 class TensorError(ValueError):
     """A feed or a result is missing, unexpected, or of the wrong shape or type."""
+
+    __module__ = _PUBLIC_MODULE
 
 
 class LoadError(RuntimeError):
     """A model cannot be loaded."""
 
+    __module__ = _PUBLIC_MODULE
+
 
 class ModelClosedError(RuntimeError):
     """A model was used after ``close``."""
 
+    __module__ = _PUBLIC_MODULE
+
 
 class QueueFullError(RuntimeError):
     """A call was refused because too many are waiting for a batch."""
+
+    __module__ = _PUBLIC_MODULE
 
 
 def quote_names(names: Iterable[object]) -> str:

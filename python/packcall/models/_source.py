@@ -8,13 +8,14 @@ import importlib
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 from . import _hub
 from ._errors import LoadError, suggest
 from ._layout import choose_model_files
 from ._registry import known_suffixes, runtimes
 
-_REFERENCE = re.compile(r"(?P<module>[^\W\d][\w.]*):(?P<attribute>[^\W\d][\w.]*)")
+_REFERENCE = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -23,8 +24,8 @@ def resolve(source: object, progress: _hub.Progress | None) -> object:
     if isinstance(source, str) and not os.path.exists(source):
         if source.startswith(_hub.SCHEME):
             return _existing(_hub.download(source.removeprefix(_hub.SCHEME), progress))
-        if reference := _REFERENCE.fullmatch(source):
-            return _import_attribute(reference["module"], reference["attribute"])
+        if _REFERENCE.fullmatch(source):
+            return import_reference(source)
         if _hub.is_plain_name(source) and not _looks_like_a_path(source):
             return _existing(_hub.download(source, progress))
         if not source:
@@ -72,7 +73,11 @@ def _model_in(folder: Path) -> Path:
     return _existing(folder / chosen[0]) if chosen and chosen[0] else folder
 
 
-def _import_attribute(module_name: str, attribute: str) -> object:
+def import_reference(reference: str) -> Any:
+    """Return the object that ``module:attribute`` names."""
+    if not _REFERENCE.fullmatch(reference):
+        raise LoadError(f"expected 'module:attribute', got {reference!r}")
+    module_name, attribute = reference.split(":")
     module = importlib.import_module(module_name)
     try:
         return functools.reduce(getattr, attribute.split("."), module)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .._data_type import data_type_or_unset
-from .._errors import LoadError
+from .._errors import LoadError, import_optional
 from .._runtime import Runtime, Session
 from .._tensors import Feed, Fetch
 
@@ -27,6 +27,7 @@ class NnefRuntime(Runtime):
 
     def open(self, source: Path, *, registries: Sequence[Any] = ()) -> Session:
         """Load a graph; ``registries`` hold the operators that it needs beyond the standard."""
+        import_optional("lark", "nnef", "running an NNEF graph")
         from packcall import nnef
 
         try:
