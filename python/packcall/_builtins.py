@@ -37,16 +37,12 @@ def _eval(expression: str) -> Any:
     return eval(compile(source, "<eval>", "eval", dont_inherit=True), _main())
 
 
-def _register(owner: int, name: str, function: Any, override: bool) -> str | None:
-    """Gives the reason for a refusal, which Java reports as its own kind of exception."""
+def _register(owner: int, name: str, function: Any, override: bool) -> None:
     token = _registry.current_owner.set(owner)
     try:
         Function.register(name, function, override)
-    except ValueError as refusal:
-        return str(refusal)
     finally:
         _registry.current_owner.reset(token)
-    return None
 
 
 def _function_in(owner: Any, name: str) -> Any:
@@ -117,6 +113,7 @@ _TABLE: dict[str, Any] = {
     "DLTensor": "_dlpack:DLTensor",
     "add_resources": "_resources:install",
     "advance": "_streams:advance",
+    "bind_close": "_binding:bind_close",
     "bind_member": "_binding:bind_member",
     "check_arity": "_binding:check_arity",
     "check_cast": "_objects:check_cast",

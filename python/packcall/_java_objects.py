@@ -42,11 +42,14 @@ class JavaObject:
 class JavaIterator(JavaObject):
     """A Java Iterator or Stream, which yields plain values."""
 
+    _cursor: _native.JavaRef | None = None
+
     def __iter__(self) -> JavaIterator:
         return self
 
     def __next__(self) -> Any:
-        for item in self._ref.peer.call_java("next", self._ref):
+        self._cursor = self._cursor or self._ref.peer.call_java("iterator", self._ref)
+        for item in self._ref.peer.call_java("next", self._cursor):
             return item
         raise StopIteration
 

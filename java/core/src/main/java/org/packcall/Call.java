@@ -1,0 +1,309 @@
+package org.packcall;
+
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/** One call to Python, from its first argument to its result. It is leased from a pool. */
+final class Call extends Message {
+  private static final int POOL_SIZE = 256;
+  private static final AtomicReferenceArray<Call> POOL = new AtomicReferenceArray<>(POOL_SIZE);
+
+  /** Calls beyond the pool's size, kept only so that an interrupt can find them. */
+  private static final Set<Call> EXTRA = ConcurrentHashMap.newKeySet();
+
+  private static final AtomicInteger EXTRA_IDS = new AtomicInteger();
+  private static final AtomicIntegerFieldUpdater<Call> LEASED =
+      AtomicIntegerFieldUpdater.newUpdater(Call.class, "leased");
+  private static final AtomicIntegerFieldUpdater<Call> RUNNING =
+      AtomicIntegerFieldUpdater.newUpdater(Call.class, "runningId");
+
+  private final boolean pooled;
+  private volatile int leased = 1;
+  private int id;
+  private int positional;
+  private int keywords;
+
+  /** How many of the positional arguments are the library's own. */
+  private int hidden;
+
+  /** Null for a built-in, which the first argument names. */
+  Function function;
+
+  /** 0 for no deadline. */
+  long timeoutNanos;
+
+  int retries;
+
+  /** Whether this is the user's call, not one of the library's. */
+  boolean counted;
+
+  /** What pushArg added, for the message if the number of arguments is wrong. */
+  List<Object> pushed;
+
+  // Read by the thread that looks for interrupted callers.
+  Thread runner;
+  volatile int runningId;
+
+  private Call(int slot) {
+    super(ByteBuffer.allocateDirect(Wire.FRAME_BYTES));
+    pooled = slot < POOL_SIZE;
+    id = pooled ? slot + 1 : EXTRA_IDS.incrementAndGet() << 10 | 1023;
+  }
+
+  static Call lease() {
+    @SuppressWarnings("deprecation") // threadId() needs Java 19
+    int first = (int) Thread.currentThread().getId() & 31;
+    Call call = POOL.getPlain(first);
+    return call != null && LEASED.compareAndSet(call, 0, 1) ? call : leaseAnother(first);
+  }
+
+  private static Call leaseAnother(int first) {
+    for (int i = 0; i < POOL_SIZE; i++) {
+      int slot = (first + i) % POOL_SIZE;
+      Call call = POOL.get(slot);
+      if (call == null
+          ? POOL.compareAndSet(slot, null, call = new Call(slot))
+          : call.leased == 0 && LEASED.compareAndSet(call, 0, 1)) {
+        return call;
+      }
+    }
+    Call extra = new Call(POOL_SIZE);
+    EXTRA.add(extra);
+    return extra;
+  }
+
+  static void forEachLeased(Consumer<Call> action) {
+    for (int slot = 0; slot < POOL_SIZE; slot++) {
+      Call call = POOL.get(slot);
+      if (call != null && call.leased == 1) {
+        action.accept(call);
+      }
+    }
+    EXTRA.forEach(action);
+  }
+
+  /** {@code flags} is {@link Wire#TYPED} if the result will be converted to a known type. */
+  static Call to(Function function, int flags) {
+    function.claim.check();
+    Call call = lease().begin(function.claim.scope, Wire.CALL, flags, function.timeoutNanos);
+    call.function = function;
+    call.retries = function.retries;
+    call.counted = true;
+    return call;
+  }
+
+  static Call named(Scope scope, String builtin, long timeoutNanos, Object... args) {
+    scope.checkOpen();
+    Call call = lease().begin(scope, Wire.CALL, 0, timeoutNanos);
+    return call.put(builtin).hideArguments().putAll(args);
+  }
+
+  /** A message that only carries the releases that are waiting, in both directions. */
+  static Call releasing(Scope scope) {
+    return lease().begin(scope, Wire.RELEASE, 0, 0);
+  }
+
+  private Call begin(Scope owner, byte kind, int flags, long timeout) {
+    if (scope != owner) {
+      scope = owner;
+    }
+    timeoutNanos = timeout;
+    retries = 0;
+    counted = false;
+    positional = 0;
+    keywords = 0;
+    hidden = 0;
+    start(kind, flags);
+    return this;
+  }
+
+  /** Leaves the arguments so far out of the positions that error messages give. */
+  Call hideArguments() {
+    hidden = positional;
+    return this;
+  }
+
+  Call put(long value) {
+    putTaggedLong(Wire.INT, value);
+    positional++;
+    return this;
+  }
+
+  Call put(double value) {
+    putTaggedLong(Wire.FLOAT, Double.doubleToRawLongBits(value));
+    positional++;
+    return this;
+  }
+
+  Call put(boolean value) {
+    putByte(value ? Wire.TRUE : Wire.FALSE);
+    positional++;
+    return this;
+  }
+
+  /** Ends the lease if it throws. */
+  Call put(Object value) {
+    positional++;
+    return write(value, null);
+  }
+
+  Call putAll(Object[] values) {
+    for (Object value : values) {
+      if (value instanceof Long number) {
+        put(number.longValue());
+      } else {
+        put(value);
+      }
+    }
+    return this;
+  }
+
+  /** Keywords come after all positional arguments. */
+  Call putKeyword(String name, Object value) {
+    keywords++;
+    return write(name, name).write(value, name);
+  }
+
+  private Call write(Object value, String keyword) {
+    try {
+      writer.write(value);
+      return this;
+    } catch (RuntimeException | Error failure) {
+      String place =
+          keyword == null ? "argument " + (positional - hidden) : "argument '" + keyword + "'";
+      close();
+      if (failure instanceof Mismatch mismatch) {
+        throw mismatch.in(place);
+      }
+      throw failure;
+    }
+  }
+
+  /** Gives the call its id, by which the built-in "cancel" finds it. */
+  int startRunning() {
+    Thread current = Thread.currentThread();
+    if (runner != current) {
+      runner = current;
+    }
+    id += pooled ? 1024 : 0;
+    buffer.putInt(Wire.CALL_ID, id);
+    RUNNING.lazySet(this, id);
+    return id;
+  }
+
+  void stopRunning() {
+    RUNNING.lazySet(this, 0);
+  }
+
+  /** Each finish method makes the call and ends the lease. A handle that it returns is owned. */
+  TVMValue finishValue() {
+    return (TVMValue) finish(null);
+  }
+
+  /** For a {@code target} that gives a Long. */
+  long finishLong(Coercion target) {
+    if (scope.transport.needsHelperThread(this)) {
+      return (Long) finishElsewhere(target);
+    }
+    try {
+      exchange();
+      return holdsOnly(Wire.INT) ? buffer.getLong(position + 1) : (Long) result(target);
+    } finally {
+      close();
+    }
+  }
+
+  /** For a {@code target} that gives a Double. */
+  double finishDouble(Coercion target) {
+    if (scope.transport.needsHelperThread(this)) {
+      return (Double) finishElsewhere(target);
+    }
+    try {
+      exchange();
+      return holdsOnly(Wire.FLOAT) ? buffer.getDouble(position + 1) : (Double) result(target);
+    } finally {
+      close();
+    }
+  }
+
+  private boolean holdsOnly(byte tag) {
+    return limit - position == 9 && buffer.get(position) == tag;
+  }
+
+  /** With a null target, the result is a TVMValue. */
+  Object finish(Coercion target) {
+    return scope.transport.needsHelperThread(this) ? finishElsewhere(target) : finishHere(target);
+  }
+
+  Object finishHere(Coercion target) {
+    try {
+      exchange();
+      return result(target);
+    } finally {
+      close();
+    }
+  }
+
+  private Object finishElsewhere(Coercion target) {
+    long timeout = timeoutNanos; // the helper may end the lease at any moment
+    Supplier<Object> work = () -> finishHere(target);
+    return Task.start(
+            Threads.onVirtualThread() ? Threads.FOR_VIRTUAL_CALLERS : Threads::background,
+            timeout == 0 ? work : () -> Task.underDeadline(work),
+            this::close)
+        .await(timeout);
+  }
+
+  CompletableFuture<Object> finishAsync(Coercion target) {
+    Function kept;
+    try {
+      kept = function = function.duplicate(false); // the caller may release it straight away
+    } catch (IllegalStateException released) {
+      close();
+      throw released;
+    }
+    Task<Object> task = Task.start(scope.transport.executor(), () -> finish(target), this::close);
+    task.whenComplete((result, failure) -> kept.claim.release());
+    return task;
+  }
+
+  private void exchange() {
+    buffer.putInt(Wire.POSITIONAL, positional).putChar(Wire.KEYWORDS, (char) keywords);
+    if (Tracing.isOn() && function != null) {
+      Tracing.exchange(this);
+    } else {
+      scope.transport.exchange(this);
+    }
+    if (kind() != Wire.RETURN) {
+      throw Errors.rethrow(sender.errors.read(this));
+    }
+  }
+
+  private Object result(Coercion target) {
+    try {
+      return target == null ? reader.readValue(true) : reader.readAs(target);
+    } catch (Mismatch mismatch) {
+      throw mismatch.in("result");
+    }
+  }
+
+  void close() {
+    clear();
+    shrink();
+    function = null;
+    pushed = null;
+    if (pooled) {
+      LEASED.lazySet(this, 0);
+    } else {
+      EXTRA.remove(this);
+    }
+  }
+}

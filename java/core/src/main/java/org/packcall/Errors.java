@@ -1,0 +1,134 @@
+package org.packcall;
+
+import java.lang.ref.WeakReference;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Turns what Python raised into what Java throws, and keeps an exception's identity both ways. */
+final class Errors {
+  private static final String PYTHON = "<python>";
+  private static final int REMEMBERED = 256;
+
+  /** Python's exceptions that Java has thrown back, by their id there. */
+  private final Map<Long, WeakReference<PythonException>> sentHome = new LinkedHashMap<>();
+
+  synchronized void sentHome(long id, PythonException exception) {
+    sentHome.put(id, new WeakReference<>(exception));
+    if (sentHome.size() > REMEMBERED) {
+      sentHome.remove(sentHome.keySet().iterator().next());
+    }
+  }
+
+  private synchronized PythonException returning(ObjectRef original) {
+    WeakReference<PythonException> known =
+        original == null ? null : sentHome.remove(((Remote) original.claim.target).id);
+    return known == null ? null : known.get();
+  }
+
+  /** Reads the chain that _errors.describe wrote: [exception, type, message, frames] a link. */
+  Throwable read(Call reply) {
+    if (reply.kind() != Wire.RAISE) {
+      return Wire.malformed("not a reply");
+    }
+    if ((reply.buffer.get(Wire.FLAGS) & Wire.STALE) != 0) {
+      return new IllegalStateException(
+          "the function has been released; keep it open while it is in use");
+    }
+    Throwable thrown = null;
+    try {
+      List<Object> chain = reply.reader.readValue(false).asList();
+      for (int i = chain.size() - 1; i >= 0; i--) {
+        thrown = link((List<?>) chain.get(i), thrown, i == 0 ? reply.pushed : null);
+      }
+    } catch (RuntimeException broken) {
+      return new PackedException("malformed message: bad exception", broken);
+    }
+    if (thrown instanceof PythonException python
+        && Thread.currentThread().isInterrupted()
+        && python.isCancellation()) {
+      return interrupted();
+    }
+    return thrown == null ? Wire.malformed("bad exception") : thrown;
+  }
+
+  private Throwable link(List<?> link, Throwable cause, List<Object> pushed) {
+    List<?> flat = (List<?>) link.get(3);
+    StackTraceElement[] frames = new StackTraceElement[flat.size() / 3];
+    for (int i = 0; i < frames.length; i++) {
+      frames[frames.length - 1 - i] =
+          new StackTraceElement(
+              PYTHON,
+              (String) flat.get(3 * i + 1),
+              (String) flat.get(3 * i),
+              ((Long) flat.get(3 * i + 2)).intValue());
+    }
+    if (link.get(0) instanceof Throwable own) {
+      spliceAtUpcall(own, frames);
+      return own;
+    }
+    ObjectRef original = (ObjectRef) link.get(0);
+    PythonException known = returning(original);
+    if (known != null) {
+      spliceAtUpcall(known, known.addOuterFrames(frames));
+      return known;
+    }
+    String type = (String) link.get(1);
+    String text = (String) link.get(2);
+    // With no frame, the call itself was refused, as it is for a wrong number of arguments.
+    if (pushed != null && frames.length == 0 && type.equals("TypeError")) {
+      text += " (pushed earlier: " + pushed.stream().map(TVMValue::preview).toList() + ")";
+    }
+    PythonException exception = new PythonException(type, text, frames, original, cause);
+    StackTraceElement[] trace = exception.getStackTrace();
+    // The first two frames are this method's and its caller's.
+    exception.setStackTrace(
+        insert(Arrays.copyOfRange(trace, Math.min(2, trace.length), trace.length), 0, frames));
+    return exception;
+  }
+
+  /** Puts the Python frames that an exception has passed through where they were on the stack. */
+  private static void spliceAtUpcall(Throwable thrown, StackTraceElement[] frames) {
+    StackTraceElement[] trace = thrown.getStackTrace();
+    for (int i = 0; i + 1 < trace.length; i++) {
+      if (trace[i].getClassName().equals(Peer.class.getName())
+          && trace[i].getMethodName().equals("serve")
+          && !trace[i + 1].getClassName().equals(PYTHON)) {
+        thrown.setStackTrace(insert(trace, i + 1, frames));
+        return;
+      }
+    }
+  }
+
+  private static StackTraceElement[] insert(
+      StackTraceElement[] trace, int at, StackTraceElement[] frames) {
+    StackTraceElement[] merged = Arrays.copyOf(trace, trace.length + frames.length);
+    System.arraycopy(frames, 0, merged, at, frames.length);
+    System.arraycopy(trace, at, merged, at + frames.length, trace.length - at);
+    return merged;
+  }
+
+  /** For an exception made on a helper thread, whose own stack says nothing of the caller. */
+  static Throwable withCallerFrames(Throwable thrown) {
+    if (thrown instanceof PackedException) {
+      StackTraceElement[] trace = thrown.getStackTrace();
+      thrown.setStackTrace(insert(trace, trace.length, new Throwable().getStackTrace()));
+    }
+    return thrown;
+  }
+
+  static boolean isOurs(StackTraceElement frame) {
+    return frame.getClassName().matches("org\\.packcall\\.[A-Z][\\w$]*");
+  }
+
+  static PackedException interrupted() {
+    return new PackedException("the call was interrupted", new InterruptedException());
+  }
+
+  /** Throws even a checked exception as it is, so that it stays the same object. */
+  @SuppressWarnings("unchecked")
+  static <T extends Throwable> RuntimeException rethrow(Throwable thrown) throws T {
+    throw (T) thrown;
+  }
+}

@@ -1,0 +1,74 @@
+package org.packcall;
+
+import java.lang.ref.PhantomReference;
+import java.lang.ref.Reference;
+import java.lang.ref.ReferenceQueue;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
+
+/** One daemon thread that ends the claims of collected objects, and runs periodic chores. */
+final class Housekeeper implements Runnable {
+  /** Work that must not block; anything slow goes to {@link Threads#background}. */
+  interface Chore {
+    /** Returns whether something is going on that needs another look soon. */
+    boolean tick();
+  }
+
+  private static final ReferenceQueue<Object> QUEUE = new ReferenceQueue<>();
+  private static final List<Chore> CHORES = new CopyOnWriteArrayList<>();
+  private static final long BUSY_MILLIS = 10;
+  private static final long IDLE_MILLIS = 50;
+
+  static {
+    Threads.daemon("packcall-housekeeper", new Housekeeper()).start();
+  }
+
+  private Housekeeper() {}
+
+  static ReferenceQueue<Object> queue() {
+    return QUEUE;
+  }
+
+  static void add(Chore chore) {
+    CHORES.add(chore);
+    new PhantomReference<>(chore, QUEUE).enqueue(); // wakes the thread
+  }
+
+  static void remove(Chore chore) {
+    CHORES.remove(chore);
+  }
+
+  /** Ends the claims that are waiting, on the caller's thread. */
+  static void drain() {
+    for (Reference<?> dead; (dead = QUEUE.poll()) != null; ) {
+      end(dead);
+    }
+  }
+
+  private static void end(Reference<?> dead) {
+    if (dead instanceof Claim claim) {
+      claim.release();
+    }
+  }
+
+  @Override
+  public void run() {
+    long pause = IDLE_MILLIS;
+    long lastTick = System.nanoTime();
+    while (true) {
+      try {
+        end(QUEUE.remove(CHORES.isEmpty() ? 0 : pause));
+        if (System.nanoTime() - lastTick >= TimeUnit.MILLISECONDS.toNanos(BUSY_MILLIS)) {
+          lastTick = System.nanoTime();
+          pause = IDLE_MILLIS;
+          for (Chore chore : CHORES) {
+            pause = chore.tick() ? BUSY_MILLIS : pause;
+          }
+        }
+      } catch (InterruptedException | RuntimeException | OutOfMemoryError failure) {
+        Threads.log(System.Logger.Level.DEBUG, "housekeeping failed", failure);
+      }
+    }
+  }
+}

@@ -1,0 +1,205 @@
+package org.packcall;
+
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** The transport to the interpreter in this process, whichever of the two started the other. */
+final class InProcess extends Peer implements Transport, Housekeeper.Chore {
+  private static final Executor ASYNC_CALLS = new Threads.Lanes(256);
+  private static final long CLOSE_MILLIS = 2000;
+  private static final ReentrantLock STARTING = new ReentrantLock();
+  private static volatile InProcess instance;
+
+  private final long peer;
+  private final Scope root = new Scope(this, 0);
+  private final AtomicBoolean flushing = new AtomicBoolean();
+  private final Interrupts interrupts = new Interrupts(root);
+
+  /** Views of native code's frames, by their index. */
+  private volatile Message[] upcallFrames = new Message[8];
+
+  private InProcess(long peer) {
+    super(Pressure.LOCAL);
+    this.peer = peer;
+  }
+
+  /** Starts the interpreter if need be. {@code chosen} may be null. */
+  static InProcess start(Path chosen) {
+    STARTING.lock();
+    try {
+      if (instance != null) {
+        Native.checkSameInterpreter(chosen);
+        return instance;
+      }
+      InProcess started = instance = new InProcess(Native.load(chosen));
+      Pressure.LOCAL.returnMemory = () -> started.root.builtin("trim_heap");
+      Shutdown.install(started.root);
+      Housekeeper.add(started);
+      return started;
+    } finally {
+      STARTING.unlock();
+    }
+  }
+
+  @Override
+  public void exchange(Call call) {
+    if (call.function != null) {
+      call.buffer.putLong(Wire.TARGET, ((Remote) call.function.claim.target).id);
+    }
+    seal(call);
+    call.startRunning();
+    int size = Native.exchange(peer, call.address(), call.position, call.buffer.capacity());
+    call.stopRunning();
+    if (size == 0) {
+      throw new IllegalStateException("Python has exited");
+    }
+    open(call, size > 0 ? size : collectSpill(call, -size));
+  }
+
+  /** See jni_bridge.cpp: the frame holds the address of a heap block, which this frees. */
+  private static int collectSpill(Message message, int size) {
+    long block = message.buffer.getLong(0);
+    long target = 0;
+    try {
+      message.position = 0;
+      message.reserve(size);
+      target = message.address();
+    } finally {
+      Native.unspill(block, target, target == 0 ? 0 : size);
+    }
+    return size;
+  }
+
+  /** Answers a call from Python, and returns the length of the reply as exchange does. */
+  static int serve(int index, long address, int size) {
+    InProcess self = instance;
+    Message[] frames = self.upcallFrames;
+    Message message = index < frames.length ? frames[index] : null;
+    if (message == null) {
+      message = self.addUpcallFrame(index, address);
+    }
+    try {
+      self.serve(message, size > 0 ? size : collectSpill(message, -size));
+      if (message.buffer == message.home) {
+        return message.position;
+      }
+      long block = Native.spill(message.address(), message.position);
+      message.home.putLong(0, block);
+      return block == 0 ? 0 : -message.position;
+    } finally {
+      message.shrink();
+    }
+  }
+
+  private synchronized Message addUpcallFrame(int index, long address) {
+    Message[] frames =
+        index < upcallFrames.length ? upcallFrames : Arrays.copyOf(upcallFrames, 2 * index);
+    frames[index] = new Message(Native.view(address, Wire.FRAME_BYTES));
+    upcallFrames = frames;
+    return frames[index];
+  }
+
+  @Override
+  public boolean needsHelperThread(Call call) {
+    return Threads.onVirtualThread()
+        || (call.timeoutNanos != 0
+            && !(call.timeoutNanos == call.scope.timeoutNanos && Task.isUnderDeadline()));
+  }
+
+  @Override
+  public boolean tick() {
+    // Releases wait for the next call; this is for when none comes.
+    if ((hasReleases() || Native.hasReleases(peer)) && flushing.compareAndSet(false, true)) {
+      Threads.background(this::flushReleases);
+    }
+    return interrupts.look();
+  }
+
+  private void flushReleases() {
+    try {
+      Call.releasing(root).finishHere(null);
+      flushing.set(false);
+    } catch (IllegalStateException exited) {
+      Housekeeper.remove(this);
+    }
+  }
+
+  @Override
+  Transport transport() {
+    return this;
+  }
+
+  @Override
+  Remote resolve(Counted handle) {
+    if (handle instanceof Remote remote && remote.peer == this) {
+      return remote;
+    }
+    throw new IllegalArgumentException(
+        "a tensor on a worker's GPU cannot be given to another process");
+  }
+
+  @Override
+  Placement place(Storage memory, TensorInfo info, Message message) {
+    long address = memory.address(info.byteCount());
+    memory.tryRetain();
+    return new Placement(memory, "", address);
+  }
+
+  @Override
+  Storage borrow(Remote keeper, String file, long address, long bytes) {
+    return new Storage.AtAddress(keeper, address);
+  }
+
+  @Override
+  public Executor executor() {
+    return ASYNC_CALLS;
+  }
+
+  @Override
+  public TVMValue setUp(Scope scope, SetupStep step) {
+    return Call.named(scope, step.builtin(), step.timeoutNanos(), step.args()).finishValue();
+  }
+
+  @Override
+  public TVMValue shared(Scope scope, boolean eager, String builtin, Object... args) {
+    return scope.builtin(builtin, args);
+  }
+
+  @Override
+  public NDArray empty(Scope scope, long[] shape, TVMType type) {
+    return scope
+        .builtin("empty", Arrays.stream(shape).boxed().toList(), type.toString())
+        .asNDArray();
+  }
+
+  @Override
+  public Scope callbackScope() {
+    return root;
+  }
+
+  @Override
+  public List<String> pythonHandleSites(Scope scope) {
+    return root.builtin("live_handle_sites").asList().stream().map(String.class::cast).toList();
+  }
+
+  @Override
+  public void reload() {
+    throw new UnsupportedOperationException(
+        "the in-process interpreter cannot be replaced; start Python with workers(n)");
+  }
+
+  @Override
+  public Health health() {
+    return Health.inProcess();
+  }
+
+  @Override
+  public void close(Scope scope) {
+    scope.close();
+    Threads.runWithin(CLOSE_MILLIS, () -> root.builtin("close", scope.id));
+  }
+}

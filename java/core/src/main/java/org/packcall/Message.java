@@ -1,0 +1,89 @@
+package org.packcall;
+
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A frame and the handles that go with it. Outgoing handles are only collected while values are
+ * written, and incoming ones are all taken over before any is read, so that a conversion that fails
+ * leaks nothing. {@link #clear} lets go of both.
+ */
+class Message extends Frame {
+  /**
+   * A handle to be sent: a Python object going home ({@code held}), a tensor ({@code object} is its
+   * TensorInfo and {@code held} its Storage), or a Java object.
+   */
+  record Outgoing(byte kind, Object object, Counted held, String name) {}
+
+  /** A handle that arrived. */
+  static final class Incoming {
+    byte kind;
+    Object javaObject;
+    String name;
+    TensorInfo tensor;
+    Remote remote;
+
+    /** The message's own count, until a value takes it over. */
+    Counted held;
+
+    boolean owned;
+  }
+
+  final List<Outgoing> outgoing = new ArrayList<>();
+  final List<Incoming> incoming = new ArrayList<>();
+  final ValueWriter writer = new ValueWriter(this);
+  final ValueReader reader = new ValueReader(this);
+
+  /** Whose handles the incoming ones become. */
+  Scope scope;
+
+  /** Who sent the message that is being read. */
+  Peer sender;
+
+  Message(ByteBuffer home) {
+    super(home);
+  }
+
+  /** Starts writing, over whatever was here. */
+  final void start(byte kind, int flags) {
+    buffer.putLong(0, 0).putLong(Wire.TARGET, 0).putLong(Wire.CALL_ID, 0);
+    buffer.put(Wire.KIND, kind).put(Wire.FLAGS, (byte) flags);
+    position = Wire.HEADER_BYTES;
+    writer.reset();
+  }
+
+  final byte kind() {
+    return buffer.get(Wire.KIND);
+  }
+
+  /** Takes over a count on {@code held}, if there is one. */
+  final void attach(byte kind, Object object, Counted held, String name) {
+    outgoing.add(new Outgoing(kind, object, held, name));
+    putTagged(Wire.HANDLE, outgoing.size() - 1);
+  }
+
+  final void clear() {
+    if (!outgoing.isEmpty() || !incoming.isEmpty()) {
+      dropHandles();
+    }
+  }
+
+  private void dropHandles() {
+    for (Outgoing handle : outgoing) {
+      if (handle.held() != null) {
+        handle.held().release();
+      }
+    }
+    for (Incoming handle : incoming) {
+      if (handle.remote != null && !handle.owned) {
+        handle.remote.unpin();
+      }
+      if (handle.held != null) {
+        handle.held.release();
+      }
+    }
+    outgoing.clear();
+    incoming.clear();
+  }
+}

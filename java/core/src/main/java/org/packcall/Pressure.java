@@ -1,0 +1,114 @@
+package org.packcall;
+
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
+
+/**
+ * Runs the collector when unreleased handles hold much memory. A handle is a few bytes of heap, so
+ * the JVM by itself would let the tensors and closures behind them fill the machine. A program that
+ * releases its handles rarely gets here.
+ */
+final class Pressure {
+  /** The size of what a handle holds is often unknown, so it is guessed, and then measured. */
+  private static final long GUESSED_BYTES = 256 << 10;
+
+  private static final long CHECK_EVERY_BYTES = 32 << 20;
+  private static final long ALLOWANCE_BYTES = 256 << 20;
+
+  /** For memory in the JVM's own process. */
+  static final Pressure LOCAL = new Pressure("self", null);
+
+  private final String process;
+  private final AtomicLong load = new AtomicLong();
+  private final AtomicLong knownBytes = new AtomicLong();
+  private final ReentrantLock checking = new ReentrantLock();
+  private volatile long nextCheck = CHECK_EVERY_BYTES;
+  private long baseResident = Long.MAX_VALUE;
+  private long baseKnown;
+
+  /** Makes the process act on the releases that are waiting; null until it has an interpreter. */
+  volatile Runnable returnMemory;
+
+  Pressure(String process, Runnable returnMemory) {
+    this.process = process;
+    this.returnMemory = returnMemory;
+  }
+
+  void add(long bytes) {
+    if (bytes > GUESSED_BYTES / 4) {
+      knownBytes.addAndGet(bytes);
+    }
+    if (load.addAndGet(GUESSED_BYTES + bytes) - bytes > nextCheck) {
+      check(bytes);
+    }
+  }
+
+  void subtract(long bytes) {
+    if (bytes > GUESSED_BYTES / 4) {
+      knownBytes.addAndGet(-bytes);
+    }
+    long threshold = load.addAndGet(-GUESSED_BYTES - bytes) + 2 * CHECK_EVERY_BYTES + bytes;
+    if (threshold < nextCheck) {
+      nextCheck = threshold;
+    }
+  }
+
+  /** The newest handle is in use, so its bytes are no reason to collect. */
+  private void check(long newestBytes) {
+    if (!checking.tryLock()) {
+      return;
+    }
+    try {
+      long resident = residentBytes(process);
+      long known = knownBytes.get() - newestBytes;
+      baseResident = Math.min(baseResident, resident);
+      baseKnown = Math.min(baseKnown, known);
+      if (hasOutgrown(resident - newestBytes, baseResident) || hasOutgrown(known, baseKnown)) {
+        Threads.runWithin(2000, this::collect);
+        baseResident = residentBytes(process);
+        baseKnown = knownBytes.get();
+      }
+      nextCheck = load.get() + CHECK_EVERY_BYTES;
+    } finally {
+      checking.unlock();
+    }
+  }
+
+  /** The allowance grows with the base, so that memory really in use costs few collections. */
+  private static boolean hasOutgrown(long bytes, long base) {
+    return bytes - base > Math.max(ALLOWANCE_BYTES, base / 2);
+  }
+
+  private void collect() {
+    System.gc();
+    // References reach their queue a moment after the collection.
+    LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(5));
+    Housekeeper.drain();
+    if (returnMemory != null) {
+      returnMemory.run();
+    }
+  }
+
+  /** 0 where the system does not tell. */
+  static long residentBytes(String process) {
+    try (InputStream status = new FileInputStream("/proc/" + process + "/status")) {
+      String text = new String(status.readAllBytes(), StandardCharsets.ISO_8859_1);
+      int start = text.indexOf("VmRSS:");
+      return start < 0
+          ? 0
+          : Long.parseLong(text.substring(start + 6, text.indexOf("kB", start)).strip()) << 10;
+    } catch (IOException unavailable) {
+      return 0;
+    }
+  }
+
+  static long residentBytes(long pid) {
+    return residentBytes(Long.toString(pid));
+  }
+}

@@ -1,0 +1,63 @@
+package org.packcall;
+
+import java.nio.charset.StandardCharsets;
+import java.util.AbstractMap;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** A Python dataclass or model: a read-only map of its fields that remembers the object. */
+final class RecordValue extends AbstractMap<String, Object> {
+  record Schema(String typeKey, List<String> names) {
+    private static final Map<String, Schema> KNOWN = new ConcurrentHashMap<>();
+
+    /** {@code raw} holds UTF-8 bytes, one a char. */
+    static Schema parse(String raw) {
+      Schema known = KNOWN.get(raw);
+      if (known == null) {
+        String text = new String(raw.getBytes(StandardCharsets.ISO_8859_1), StandardCharsets.UTF_8);
+        List<String> parts = List.of(text.split("\0", -1));
+        known = new Schema(parts.get(0), parts.subList(1, parts.size()));
+        if (KNOWN.size() > 2048) {
+          KNOWN.clear();
+        }
+        KNOWN.put(raw, known);
+      }
+      return known;
+    }
+  }
+
+  final Schema schema;
+  final Object[] fields;
+
+  /** Null if Java asked for the fields alone. */
+  final ObjectRef original;
+
+  RecordValue(Schema schema, Object[] fields, ObjectRef original) {
+    this.schema = schema;
+    this.fields = fields;
+    this.original = original;
+  }
+
+  Object forSending() {
+    return original != null && !original.claim.released ? original : new LinkedHashMap<>(this);
+  }
+
+  @Override
+  public Object get(Object name) {
+    int index = name == null ? -1 : schema.names().indexOf(name);
+    return index < 0 ? null : fields[index];
+  }
+
+  @Override
+  public Set<Entry<String, Object>> entrySet() {
+    Map<String, Object> map = new LinkedHashMap<>();
+    for (int i = 0; i < fields.length; i++) {
+      map.put(schema.names().get(i), fields[i]);
+    }
+    return Collections.unmodifiableMap(map).entrySet();
+  }
+}

@@ -1,0 +1,81 @@
+package org.packcall;
+
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** Which {@link Python} the static methods act on. In-process ones all share one registry. */
+final class Registries {
+  private static final List<Python> OPEN = new CopyOnWriteArrayList<>();
+  private static final ReentrantLock FIRST_START = new ReentrantLock();
+  private static volatile Python chosen;
+  private static volatile boolean everOpened;
+
+  private Registries() {}
+
+  static void opened(Python python) {
+    OPEN.add(python);
+    everOpened = true;
+  }
+
+  /** False if it was closed already. */
+  static boolean closed(Python python) {
+    if (chosen == python) {
+      chosen = null;
+    }
+    return OPEN.remove(python);
+  }
+
+  static void choose(Python python) {
+    chosen = python;
+  }
+
+  static Python current() {
+    Python preferred = chosen;
+    if (preferred != null) {
+      return preferred;
+    }
+    if (!everOpened) {
+      startFirst();
+    }
+    // The newest view, so that names go when the code that made them closes it.
+    Python newest = null;
+    for (Python python : OPEN) {
+      if (newest != null && newest.scope.transport != python.scope.transport) {
+        throw new IllegalStateException(
+            "several registries are open; call the method on one Python, or choose one with"
+                + " makeDefault()");
+      }
+      newest = python;
+    }
+    if (newest == null) {
+      throw new IllegalStateException(
+          "every Python has been closed; start another with Python.start()");
+    }
+    return newest;
+  }
+
+  private static void startFirst() {
+    FIRST_START.lock();
+    try {
+      if (!everOpened) {
+        Python.start();
+      }
+    } finally {
+      FIRST_START.unlock();
+    }
+  }
+
+  /** Every scope whose handles the interpreter in this process counts. */
+  static Set<Scope> inProcessScopes() {
+    Set<Scope> scopes = new LinkedHashSet<>(List.of(Scope.LOCAL));
+    for (Python python : OPEN) {
+      if (python.scope.transport instanceof InProcess) {
+        scopes.addAll(python.countedScopes());
+      }
+    }
+    return scopes;
+  }
+}

@@ -1,0 +1,104 @@
+package org.packcall;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** The handles of one {@link Python} object, and the way to its interpreter. */
+final class Scope {
+  private static final AtomicLong IDS = new AtomicLong();
+
+  /** For handles that need no interpreter. It is never closed. */
+  static final Scope LOCAL = new Scope(null, 0);
+
+  final Transport transport;
+
+  /** The default deadline of a call; 0 for none. */
+  final long timeoutNanos;
+
+  /** Tells Python whose names and settings to undo on close. It differs between class loaders. */
+  final long id = (long) System.identityHashCode(Scope.class) << 32 | IDS.incrementAndGet();
+
+  private Claim first;
+  private int ownedCount;
+  private volatile boolean closed;
+
+  Scope(Transport transport, long timeoutNanos) {
+    this.transport = transport;
+    this.timeoutNanos = timeoutNanos;
+  }
+
+  /** Calls a built-in packed function, with no deadline. A handle that it returns is owned. */
+  TVMValue builtin(String name, Object... args) {
+    return Call.named(this, name, 0, args).finishValue();
+  }
+
+  /** As {@link #builtin}, for one that runs the user's code. */
+  TVMValue timed(String name, Object... args) {
+    return Call.named(this, name, timeoutNanos, args).finishValue();
+  }
+
+  synchronized boolean link(Claim claim) {
+    if (closed) {
+      return false;
+    }
+    claim.next = first;
+    if (first != null) {
+      first.previous = claim;
+    }
+    first = claim;
+    ownedCount += claim.owned ? 1 : 0;
+    return true;
+  }
+
+  /** False if the claim has ended already. */
+  synchronized boolean unlink(Claim claim) {
+    if (claim.released) {
+      return false;
+    }
+    claim.released = true;
+    if (claim.previous == null) {
+      first = claim.next;
+    } else {
+      claim.previous.next = claim.next;
+    }
+    if (claim.next != null) {
+      claim.next.previous = claim.previous;
+    }
+    claim.previous = null;
+    claim.next = null;
+    ownedCount -= claim.owned ? 1 : 0;
+    return true;
+  }
+
+  synchronized int ownedCount() {
+    return ownedCount;
+  }
+
+  private synchronized List<Claim> claims() {
+    List<Claim> claims = new ArrayList<>();
+    for (Claim claim = first; claim != null; claim = claim.next) {
+      claims.add(claim);
+    }
+    return claims;
+  }
+
+  List<String> ownedSites() {
+    return claims().stream().filter(claim -> claim.owned).map(Claim::describe).toList();
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  void checkOpen() {
+    if (closed) {
+      throw new IllegalStateException("this Python has been closed; start another");
+    }
+  }
+
+  void close() {
+    closed = true;
+    claims().forEach(Claim::release);
+  }
+}

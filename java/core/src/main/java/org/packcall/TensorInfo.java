@@ -1,0 +1,36 @@
+package org.packcall;
+
+import java.util.Arrays;
+
+/** What a tensor is, apart from where its memory lies. */
+record TensorInfo(TVMType type, long[] shape, Device device, boolean readOnly) {
+  /** The number of elements; throws if the shape is impossible. */
+  static long count(long[] shape, TVMType type) {
+    if (shape.length > Wire.MAX_RANK) {
+      throw new IllegalArgumentException("a tensor has " + Wire.MAX_RANK + " axes at most");
+    }
+    long bytes = type.numOfBytes;
+    boolean empty = false;
+    for (long extent : shape) {
+      if (extent < 0 || Math.multiplyHigh(bytes, extent) != 0 || bytes * extent < 0) {
+        throw new IllegalArgumentException(
+            "the shape " + Arrays.toString(shape) + " is negative or too large");
+      }
+      empty |= extent == 0;
+      bytes *= Math.max(extent, 1);
+    }
+    return empty ? 0 : bytes / type.numOfBytes;
+  }
+
+  long byteCount() {
+    long bytes = type.numOfBytes;
+    for (long extent : shape) {
+      bytes *= extent;
+    }
+    return bytes;
+  }
+
+  boolean onCpu() {
+    return device.deviceType == Device.CPU;
+  }
+}

@@ -1,0 +1,139 @@
+package org.packcall;
+
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.util.ArrayDeque;
+import java.util.Queue;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Executor;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** The library's own threads: named daemons, with stacks large enough for Python's libraries. */
+final class Threads {
+  /** Native code would pin a virtual thread's carrier, so its calls run on these. */
+  static final Executor FOR_VIRTUAL_CALLERS = new Lanes(256);
+
+  private static final long STACK_BYTES = 8 << 20;
+  private static final MethodHandle IS_VIRTUAL = findIsVirtual();
+
+  /** Made when first needed. */
+  private static final class Pool {
+    private static final AtomicInteger NUMBERS = new AtomicInteger();
+    static final Executor THREADS =
+        new ThreadPoolExecutor(
+            0,
+            Integer.MAX_VALUE,
+            10,
+            TimeUnit.SECONDS,
+            new SynchronousQueue<>(),
+            work -> daemon("packcall-" + NUMBERS.incrementAndGet(), work));
+  }
+
+  /** Runs at most so many tasks at once; the others wait their turn. */
+  static final class Lanes implements Executor {
+    private final Queue<Runnable> waiting = new ArrayDeque<>();
+    private int vacant;
+
+    Lanes(int count) {
+      vacant = count;
+    }
+
+    @Override
+    public void execute(Runnable task) {
+      synchronized (this) {
+        if (vacant == 0) {
+          waiting.add(task);
+          return;
+        }
+        vacant--;
+      }
+      background(
+          () -> {
+            for (Runnable next = task; next != null; next = following()) {
+              next.run();
+            }
+          });
+    }
+
+    private synchronized Runnable following() {
+      vacant += waiting.isEmpty() ? 1 : 0;
+      return waiting.poll();
+    }
+  }
+
+  private Threads() {}
+
+  private static MethodHandle findIsVirtual() {
+    try {
+      return Runtime.version().feature() < 21
+          ? null
+          : MethodHandles.publicLookup()
+              .findVirtual(Thread.class, "isVirtual", MethodType.methodType(boolean.class));
+    } catch (ReflectiveOperationException impossible) {
+      throw new AssertionError(impossible);
+    }
+  }
+
+  static boolean onVirtualThread() {
+    try {
+      return IS_VIRTUAL != null && (boolean) IS_VIRTUAL.invokeExact(Thread.currentThread());
+    } catch (Throwable failure) {
+      throw Errors.rethrow(failure);
+    }
+  }
+
+  /** Not yet started. */
+  static Thread daemon(String name, Runnable work) {
+    Thread thread = new Thread(null, work, name, STACK_BYTES, false);
+    thread.setDaemon(true);
+    thread.setContextClassLoader(Threads.class.getClassLoader());
+    return thread;
+  }
+
+  static void background(Runnable work) {
+    Pool.THREADS.execute(work);
+  }
+
+  /** Runs {@code work} elsewhere and waits a limited time; false if it has not finished. */
+  static boolean runWithin(long millis, Runnable work) {
+    CountDownLatch done = new CountDownLatch(1);
+    background(
+        () -> {
+          try {
+            work.run();
+          } catch (RuntimeException failure) {
+            log(System.Logger.Level.DEBUG, "background work failed", failure);
+          } finally {
+            done.countDown();
+          }
+        });
+    return await(done, millis);
+  }
+
+  /** Waits through interrupts, which it leaves pending. */
+  static boolean await(CountDownLatch latch, long millis) {
+    long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(millis);
+    boolean interrupted = false;
+    try {
+      while (true) {
+        try {
+          return latch.await(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+        } catch (InterruptedException expected) {
+          interrupted = true;
+        }
+      }
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+  }
+
+  static void log(System.Logger.Level level, String message, Throwable failure) {
+    System.getLogger("org.packcall").log(level, message, failure);
+  }
+}

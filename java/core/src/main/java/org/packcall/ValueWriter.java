@@ -1,0 +1,251 @@
+package org.packcall;
+
+import java.lang.ref.Reference;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletionStage;
+import java.util.stream.BaseStream;
+
+/** Java values to a message, by the conversion table in docs/values.md. */
+final class ValueWriter {
+  /** Makes an object cross as a bare handle, for the library's own Python code. */
+  record Token(Object object) {}
+
+  private interface Encoder {
+    void write(ValueWriter writer, Object value);
+  }
+
+  private static final int MAX_ERROR_TEXT = 4096;
+  private static volatile ClassValue<Encoder> encoders = newEncoders();
+
+  private final Message out;
+  private final List<RecordShape> schemas = new ArrayList<>();
+  private final List<Object> ancestors = new ArrayList<>();
+
+  ValueWriter(Message out) {
+    this.out = out;
+  }
+
+  /** Called when a converter is added. */
+  static void forgetEncoders() {
+    encoders = newEncoders();
+  }
+
+  private static ClassValue<Encoder> newEncoders() {
+    return new ClassValue<>() {
+      @Override
+      protected Encoder computeValue(Class<?> type) {
+        return encoderFor(type);
+      }
+    };
+  }
+
+  void reset() {
+    if (!schemas.isEmpty()) {
+      schemas.clear();
+    }
+  }
+
+  void write(Object value) {
+    if (value instanceof Long number) {
+      out.putTaggedLong(Wire.INT, number);
+    } else if (value instanceof Integer number) {
+      out.putTaggedLong(Wire.INT, number);
+    } else if (value instanceof String text) {
+      out.putTagged(Wire.UTF16, text.length());
+      out.putChars(text);
+    } else if (value instanceof Double number) {
+      out.putTaggedLong(Wire.FLOAT, Double.doubleToRawLongBits(number));
+    } else if (value == null) {
+      out.putByte(Wire.NONE);
+    } else if (value instanceof Boolean flag) {
+      out.putByte(flag ? Wire.TRUE : Wire.FALSE);
+    } else if (value instanceof TVMValue packed) {
+      writePacked(packed);
+    } else {
+      writeNested(value);
+    }
+  }
+
+  private void writeNested(Object value) {
+    for (int i = ancestors.size() - 1; i >= 0; i--) {
+      if (ancestors.get(i) == value) {
+        throw new Mismatch(
+            "this " + value.getClass().getName() + " contains itself, so it cannot be copied");
+      }
+    }
+    if (ancestors.size() == Wire.MAX_NESTING) {
+      throw new Mismatch("values may nest " + Wire.MAX_NESTING + " deep at most; flatten this one");
+    }
+    ancestors.add(value);
+    try {
+      encoders.get(value.getClass()).write(this, value);
+    } finally {
+      ancestors.remove(ancestors.size() - 1);
+    }
+  }
+
+  private static Encoder encoderFor(Class<?> type) {
+    if (type == byte[].class) {
+      return (writer, bytes) -> {
+        writer.out.putByte(Wire.BYTES);
+        writer.out.putCounted((byte[]) bytes);
+      };
+    }
+    if (type == Token.class) {
+      return (writer, token) -> writer.out.attach(Wire.TOKEN, ((Token) token).object(), null, "");
+    }
+    if (type == RecordValue.class) {
+      return (writer, record) -> writer.write(((RecordValue) record).forSending());
+    }
+    if (type.isArray()) {
+      return type.getComponentType().isPrimitive()
+          ? ValueWriter::writePrimitiveArray
+          : (writer, array) -> writer.writeItems(Wire.LIST, Arrays.asList((Object[]) array));
+    }
+    Converters.Converter converter = Converters.forClass(type);
+    if (converter != null) {
+      return (writer, value) -> writer.writeExtension(converter.name(), converter.encode(value));
+    }
+    if (PlainValues.isWrapper(type)) {
+      return (writer, value) -> writer.write(PlainValues.unwrap(value));
+    }
+    if (Enum.class.isAssignableFrom(type)) {
+      String key = RecordShape.typeKey(type.isEnum() ? type : type.getSuperclass());
+      return (writer, value) ->
+          writer.writeExtension(Converters.ENUM, List.of(key, ((Enum<?>) value).name()));
+    }
+    if (List.class.isAssignableFrom(type) || Set.class.isAssignableFrom(type)) {
+      byte tag = List.class.isAssignableFrom(type) ? Wire.LIST : Wire.SET;
+      return (writer, items) -> writer.writeItems(tag, (Collection<?>) items);
+    }
+    if (Map.class.isAssignableFrom(type)) {
+      return (writer, map) -> writer.writeMap((Map<?, ?>) map);
+    }
+    if (type.isRecord() && !Function.Callback.class.isAssignableFrom(type)) {
+      RecordShape shape = RecordShape.of(type);
+      return (writer, record) -> writer.writeRecord(shape, record);
+    }
+    if (Throwable.class.isAssignableFrom(type)) {
+      return (writer, error) -> writer.writeError((Throwable) error);
+    }
+    byte kind = handleKind(type);
+    String name = kind == Wire.FUNCTION ? Callbacks.nameOf(type) : type.getName();
+    return (writer, object) -> writer.out.attach(kind, object, null, name);
+  }
+
+  private static byte handleKind(Class<?> type) {
+    if (Function.Callback.class.isAssignableFrom(type) || Callbacks.isLambda(type)) {
+      return Wire.FUNCTION;
+    }
+    if (Iterator.class.isAssignableFrom(type) || BaseStream.class.isAssignableFrom(type)) {
+      return Wire.ITERATOR;
+    }
+    return CompletionStage.class.isAssignableFrom(type) ? Wire.FUTURE : Wire.OBJECT;
+  }
+
+  private void writePacked(TVMValue value) {
+    try {
+      if (value instanceof NDArrayBase tensor) {
+        out.attach(Wire.TENSOR, tensor.info, tensor.retain(), null);
+      } else if (value instanceof Device device) {
+        writeExtension(Converters.DEVICE, List.of(device.deviceType, device.deviceId));
+      } else if (value.claim == null) {
+        write(value.plain());
+      } else if (value instanceof Function function && function.isLocal()) {
+        out.attach(Wire.FUNCTION, function.callback(), null, function.name);
+      } else if (value.claim.scope.transport == out.scope.transport) {
+        out.attach(Wire.HOME, null, value.claim.retain(), null);
+      } else {
+        value.claim.check();
+        throw new Mismatch(
+            value.claim.label()
+                + " belongs to another interpreter or pool; pass its data, or a Java callback that"
+                + " calls it");
+      }
+    } catch (IllegalStateException released) {
+      throw new Mismatch(released.getMessage(), released);
+    } finally {
+      Reference.reachabilityFence(value);
+    }
+  }
+
+  private void writePrimitiveArray(Object array) {
+    try (NDArray copy = Elements.toTensor(array, null)) {
+      writePacked(copy);
+    }
+  }
+
+  private void writeExtension(String name, Object payload) {
+    out.putByte(Wire.EXTENSION);
+    write(name);
+    write(payload);
+  }
+
+  /** The count is written last, as a concurrent collection's size can change under way. */
+  private void writeItems(byte tag, Collection<?> items) {
+    out.putTagged(tag, 0);
+    int countAt = out.position - 4;
+    int count = 0;
+    try {
+      for (Object item : items) {
+        write(item);
+        count++;
+      }
+    } catch (Mismatch mismatch) {
+      throw mismatch.atIndex(count);
+    }
+    out.buffer.putInt(countAt, count);
+  }
+
+  private void writeMap(Map<?, ?> map) {
+    out.putTagged(Wire.MAP, 0);
+    int countAt = out.position - 4;
+    int count = 0;
+    for (Map.Entry<?, ?> entry : map.entrySet()) {
+      try {
+        write(entry.getKey());
+        write(entry.getValue());
+      } catch (Mismatch mismatch) {
+        throw mismatch.atKey(entry.getKey());
+      }
+      count++;
+    }
+    out.buffer.putInt(countAt, count);
+  }
+
+  private void writeRecord(RecordShape shape, Object record) {
+    int index = schemas.indexOf(shape);
+    out.putTagged(Wire.RECORD, index < 0 ? schemas.size() : index);
+    if (index < 0) {
+      schemas.add(shape);
+      out.putCounted(shape.schema);
+    }
+    Object[] fields = shape.fieldsOf(record);
+    for (int i = 0; i < fields.length; i++) {
+      try {
+        write(fields[i]);
+      } catch (Mismatch mismatch) {
+        throw mismatch.atField(shape.names[i]);
+      }
+    }
+    out.putByte(Wire.NONE);
+  }
+
+  private void writeError(Throwable error) {
+    String text = error.getClass().getName();
+    try {
+      text += error.getMessage() == null ? "" : ": " + error.getMessage();
+    } catch (RuntimeException broken) {
+      text += ": <getMessage() failed>";
+    }
+    Counted original = error instanceof PythonException python ? python.retainOriginal() : null;
+    out.attach(
+        Wire.ERROR, error, original, text.substring(0, Math.min(text.length(), MAX_ERROR_TEXT)));
+  }
+}

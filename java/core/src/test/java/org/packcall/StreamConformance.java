@@ -1,0 +1,75 @@
+package org.packcall;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.packcall.Checks.fails;
+import static org.packcall.Checks.lambda;
+
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** Generators as streams, and Java's iterators in Python. */
+class StreamConformance {
+  private final Python py = Hosts.python();
+
+  StreamConformance() {
+    py.exec(
+        """
+        import asyncio
+        log = []
+        def counts(n):
+            try:
+                for i in range(n):
+                    log.append(i)
+                    yield i
+            finally:
+                log.append('closed')
+        async def counts_async(n):
+            try:
+                for i in range(n):
+                    await asyncio.sleep(0)
+                    log.append(i)
+                    yield i
+            finally:
+                log.append('closed')
+        def breaks():
+            yield None
+            raise ValueError('midway')
+        """);
+  }
+
+  @Test
+  void itemsAreMadeOnDemandAndClosingClosesTheGenerator() {
+    for (String name : List.of("counts", "counts_async")) {
+      py.exec("log.clear()");
+      try (Stream<TVMValue> items = py.function("__main__", name).stream(1000)) {
+        assertEquals(List.of(0L, 1L), items.limit(2).map(TVMValue::asLong).toList());
+        assertEquals(List.of(0L, 1L), py.eval("log").asList());
+      }
+      assertEquals(List.of(0L, 1L, "closed"), py.eval("log").asList());
+      assertEquals(3, py.function("__main__", name).stream(3).toList().size());
+      assertEquals(
+          List.of(),
+          py.liveHandleSites().stream().filter(site -> site.contains("Cursor")).toList());
+    }
+  }
+
+  @Test
+  void aFailureEndsTheStream() {
+    Iterator<TVMValue> items = py.function("__main__", "breaks").stream().iterator();
+    assertTrue(items.next().isNull());
+    fails(PythonException.class, items::next, "midway");
+    assertFalse(items.hasNext());
+    fails(IllegalArgumentException.class, lambda("lambda: 1")::stream, "iterable");
+  }
+
+  @Test
+  void javaIteratorsAndStreamsYieldPlainValuesLazily() {
+    Function firstThree = lambda("lambda items: repr([x for _, x in zip(range(3), items)])");
+    assertEquals("['a', True]", firstThree.call(List.of("a", true).iterator()).asString());
+    assertEquals("[1, 2, 4]", firstThree.call(Stream.iterate(1, n -> 2 * n)).asString());
+  }
+}
