@@ -12,8 +12,8 @@ from harness.rows import Entry, Plan
 
 FAILED = "it failed or gave a wrong result"
 
-# These run far more Java for each call and make fewer calls, so the JIT compiler needs longer.
-_SLOW_WARM_UP_MILLIS = {"py4j": 1500, "http": 2000, "JSON": 1500}
+# These do much of their work in Java, so the JIT compiler needs longer.
+_SLOW_WARM_UP_MILLIS = {"packcall": 1500, "py4j": 1500, "http": 2000, "JSON": 1500}
 _NEW_PROCESS_TASKS = ("start", "first-exception")
 
 
@@ -45,7 +45,7 @@ class _Bench:
 
 
 def _warm_up_millis(plan: Plan, case: _Case) -> int:
-    keys = (case.entry.subject, case.form)
+    keys = (subjects.family(case.entry.subject), case.form)
     return max(plan.warm_up_millis, *(_SLOW_WARM_UP_MILLIS.get(key, 0) for key in keys))
 
 
