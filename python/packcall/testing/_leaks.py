@@ -1,0 +1,53 @@
+"""Finds the handles that a test owns and has not released."""
+
+from __future__ import annotations
+
+import gc
+from collections import Counter
+
+from packcall import _ownership
+
+_SHOWN = 5
+
+
+class LeakCheck:
+    """Compares where handles were made, not how many there are: the collector may take an older
+    handle during the test, which would hide a new one from a count."""
+
+    def __init__(self, trace: bool) -> None:
+        self._before = Counter(_ownership.live_handle_sites())
+        self._was_tracing = _ownership.tracing()
+        _ownership.trace_handles(trace or self._was_tracing)
+
+    def finish(self) -> str | None:
+        """A description of the leaks, if there are any."""
+        _ownership.trace_handles(self._was_tracing)
+        if self._new_sites():
+            gc.collect()  # a handle that only garbage holds is as good as released
+        return describe_leaks(self._new_sites(), "@pytest.mark.allow_leaks")
+
+    def _new_sites(self) -> Counter[str]:
+        return Counter(_ownership.live_handle_sites()) - self._before
+
+
+def describe_leaks(sites: Counter[str], marker: str) -> str | None:
+    if not sites:
+        return None
+    heading = (
+        f"the test left {sites.total()} handle(s) unreleased; "
+        f"release or close each one, or mark the test {marker}"
+    )
+    shown = [f"{count} x {_own_frames(site)}" for site, count in sites.most_common(_SHOWN)]
+    hidden = [f"and {len(sites) - _SHOWN} more place(s)"] if len(sites) > _SHOWN else []
+    return "\n\n".join([heading, *shown, *hidden])
+
+
+def _own_frames(site: str) -> str:
+    """Without the test runner's frames."""
+    heading, *frames = site.rstrip().split("\n  File ")
+    own = [frame for frame in frames if "/_pytest/" not in frame and "/pluggy/" not in frame]
+    lines = "\n  File ".join([heading, *own]).splitlines()
+    runner = ("org.junit.", "java.base/")
+    return "\n".join(
+        line for line in lines if not line.strip().removeprefix("at ").startswith(runner)
+    )

@@ -1,0 +1,109 @@
+"""The plugin's flags and settings, and the JVM that they describe."""
+
+from __future__ import annotations
+
+import fcntl
+import glob
+import json
+import os
+import shlex
+from pathlib import Path
+
+import pytest
+
+from packcall.testing._projects import ProjectError, class_path_of
+
+
+def declare(parser: pytest.Parser) -> None:
+    group = parser.getgroup("packcall", "Java in tests (packcall)")
+    group.addoption(
+        "--packcall-classpath",
+        metavar="PATH",
+        action="append",
+        default=[],
+        help="class path entries, before those of packcall_classpath",
+    )
+    group.addoption(
+        "--packcall-jvm-option",
+        metavar="OPTION",
+        action="append",
+        default=[],
+        help="an option for the JVM, as in --packcall-jvm-option=-Xmx1g",
+    )
+    group.addoption(
+        "--packcall-project",
+        metavar="DIR",
+        help="a Gradle or Maven project to build and take the test class path from",
+    )
+    parser.addini("packcall_classpath", "folders, jars or patterns for the JVM", type="linelist")
+    parser.addini("packcall_jvm_options", "options for the JVM", type="args")
+    parser.addini("packcall_project", "a Gradle or Maven project that gives the class path")
+    parser.addini(
+        "packcall_leak_check", "fail a test that leaves handles", type="bool", default=True
+    )
+    parser.addini(
+        "packcall_trace_handles", "record where handles are made", type="bool", default=True
+    )
+
+
+def jvm_options(config: pytest.Config) -> list[str]:
+    """Flags come last, as the JVM takes the last of two that conflict."""
+    flags = [part for flag in config.getoption("packcall_jvm_option") for part in shlex.split(flag)]
+    return [*config.getini("packcall_jvm_options"), *flags]
+
+
+def class_path(config: pytest.Config, temporary: pytest.TempPathFactory) -> list[str]:
+    """Flags are relative to where pytest was run, and settings to the file that holds them."""
+    here = config.invocation_params.dir
+    root = config.inipath.parent if config.inipath else config.rootpath
+    entries = [
+        *_expand(config.getoption("packcall_classpath"), here, "--packcall-classpath"),
+        *_expand(config.getini("packcall_classpath"), root, "packcall_classpath"),
+    ]
+    flag, setting = config.getoption("packcall_project"), config.getini("packcall_project")
+    if not (flag or setting):
+        return entries
+    project = Path(os.path.normpath(here / flag if flag else root / setting))
+    if hasattr(config, "workerinput"):
+        return entries + _build_once(project, temporary.getbasetemp().parent)
+    return entries + class_path_of(project)
+
+
+def _expand(listed: list[str], base: Path, origin: str) -> list[str]:
+    entries = []
+    for entry in (part.strip() for line in listed for part in line.split(os.pathsep)):
+        if not entry:
+            continue
+        path = os.path.normpath(base / os.path.expanduser(entry))
+        if os.path.exists(path):
+            found = [path]
+        else:
+            pattern = os.path.join(glob.escape(str(base)), os.path.expanduser(entry))
+            found = sorted(glob.glob(pattern, recursive=True))
+            if entry.endswith("*"):  # as for java, it means the jars
+                found = [each for each in found if each.lower().endswith(".jar")]
+        if not found:
+            raise FileNotFoundError(
+                f"the class path entry {entry!r} in {origin} matches nothing at {path}; build it "
+                "first, correct the entry, or set packcall_project so that pytest builds it"
+            )
+        entries += found
+    return entries
+
+
+def _build_once(project: Path, shared: Path) -> list[str]:
+    """xdist's workers would otherwise build in the same folder at the same time."""
+    with open(shared / "packcall-project.json", "a+", encoding="utf-8") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        file.seek(0)
+        if saved := file.read():
+            outcome: list[str] | str = json.loads(saved)
+        else:
+            try:
+                outcome = class_path_of(project)
+            except ProjectError as error:
+                outcome = str(error)
+            json.dump(outcome, file)
+    if isinstance(outcome, str):
+        raise ProjectError(outcome)
+    return outcome

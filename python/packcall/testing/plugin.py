@@ -1,0 +1,124 @@
+"""The pytest plugin. It starts no JVM until a test asks for `jvm` or `java`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Generator, Iterator
+from typing import Any
+
+import pytest
+
+import packcall
+from packcall import _jpype_bridge
+from packcall.testing import Fakes, _coverage, _frames, _settings
+from packcall.testing._isolation import SavedRegistry
+from packcall.testing._leaks import LeakCheck
+from packcall.testing._output import java_output_through_python
+from packcall.testing._projects import ProjectError
+from packcall.testing._snippets import Snippets
+
+__all__ = ["fakes", "java", "jvm"]
+
+_PASSED = pytest.StashKey[bool]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    _settings.declare(parser)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "allow_leaks: the test may leave packcall handles open")
+
+
+def pytest_sessionstart(session: pytest.Session) -> None:
+    patch = pytest.MonkeyPatch()
+    session.config.add_cleanup(patch.undo)
+    _coverage.trace_java_threads(patch)
+
+
+@pytest.fixture(scope="session")
+def jvm(pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Any]:
+    """A running JVM with the configured class path. `jvm.java.util.UUID` names a class."""
+    problem = None
+    try:
+        entries = _settings.class_path(pytestconfig, tmp_path_factory)
+        packcall.start_jvm(entries, _settings.jvm_options(pytestconfig))
+    except (OSError, RuntimeError, ValueError, ProjectError) as error:
+        problem = f"the jvm fixture cannot start: {error}"
+    if problem:  # outside the handler, so that the message is shown once
+        pytest.fail(problem, pytrace=False)
+    import jpype
+
+    with pytest.MonkeyPatch.context() as patch, java_output_through_python():
+        _frames.note_crossings(patch)
+        yield _Classes(jpype)
+
+
+class _Classes:
+    """`jvm("Name")` or `jvm.com.acme.Name`."""
+
+    def __init__(self, jpype: Any) -> None:
+        self._jpype = jpype
+
+    def __call__(self, class_name: str) -> Any:
+        __tracebackhide__ = True
+        try:
+            return self._jpype.JClass(class_name)
+        except TypeError:
+            raise LookupError(
+                f"the Java class {class_name} is not on the class path; add its folder or jar to "
+                "packcall_classpath, or its project as packcall_project"
+            ) from None
+
+    def __getattr__(self, package: str) -> Any:
+        if package.startswith("_"):
+            raise AttributeError(package)
+        return self._jpype.JPackage(package)
+
+
+@pytest.fixture(scope="session")
+def java(jvm: Any) -> Callable[[str], Any]:
+    """`java(source)` compiles a lambda, an expression, statements or classes in memory."""
+    if problem := Snippets.missing_compiler():
+        pytest.fail(problem, pytrace=False)
+    return Snippets()
+
+
+@pytest.fixture
+def fakes() -> Iterator[Fakes]:
+    """`fakes.spy(name)` and `fakes.fake(name, ...)` record or replace a function for one test."""
+    doubles = Fakes()
+    yield doubles
+    doubles._forget_calls()
+
+
+@pytest.fixture(autouse=True)
+def _packcall_isolation(request: pytest.FixtureRequest) -> Iterator[None]:
+    """Fixtures of a wider scope are set up before this one, so what they make is kept."""
+    config, saved = request.config, SavedRegistry()
+    is_checked = config.getini("packcall_leak_check")
+    is_checked = is_checked and request.node.get_closest_marker("allow_leaks") is None
+    check = LeakCheck(config.getini("packcall_trace_handles")) if is_checked else None
+    yield
+    saved.restore()
+    _frames.forget_crossings()
+    leaks = check.finish() if check else None
+    # A test that ended early had no chance to tidy up, and its traceback holds its variables.
+    if leaks and request.node.stash.get(_PASSED, False):
+        pytest.fail(leaks, pytrace=False)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if call.when == "call":
+        item.stash[_PASSED] = call.excinfo is None and report.passed
+    add_section = getattr(report.longrepr, "addsection", None)
+    has_java = _jpype_bridge.peers and "jpype" in sys.modules
+    if call.excinfo is not None and add_section is not None and has_java:
+        frames = _frames.interleave(call.excinfo.value, str(item.path))
+        if frames is not None:
+            add_section("Java and Python frames, outermost first", frames)
+    return report
