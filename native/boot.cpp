@@ -53,7 +53,8 @@ PyStatus initialise(const char* executable) {
   if (!PyStatus_Exception(status)) {
     status = PyConfig_SetBytesString(&config, &config.executable, executable);
   }
-  if (!PyStatus_Exception(status)) status = PyConfig_SetString(&config, &config.pythonpath_env, L"");
+  if (!PyStatus_Exception(status))
+    status = PyConfig_SetString(&config, &config.pythonpath_env, L"");
   if (!PyStatus_Exception(status)) status = Py_InitializeFromConfig(&config);
   PyConfig_Clear(&config);
   return status;

@@ -127,6 +127,8 @@ jboolean JNICALL has_releases(JNIEnv*, jclass, jlong peer) {
   return at<Peer>(peer)->state->has_releases.load(std::memory_order_relaxed);
 }
 
+void JNICALL note_jvm_exit(JNIEnv*, jclass) { jvm_exiting.store(true); }
+
 jlong JNICALL spill(JNIEnv*, jclass, jlong source, jint size) {
   void* block = std::malloc(size);
   return reinterpret_cast<jlong>(block ? std::memcpy(block, at(source), size) : nullptr);
@@ -155,6 +157,7 @@ PACKCALL_EXPORT bool packcall_bind_natives(JNIEnv* env, jclass natives) {
       native_method("connect", "()J", connect),
       native_method("exchange", "(JJII)I", exchange),
       native_method("hasReleases", "(J)Z", has_releases),
+      native_method("noteJvmExit", "()V", note_jvm_exit),
       native_method("spill", "(JI)J", spill),
       native_method("unspill", "(JJI)V", unspill),
       native_method("address", "(Ljava/nio/ByteBuffer;)J", address),

@@ -51,9 +51,19 @@ jboolean JNICALL append_to_boot_path(JNIEnv* env, jclass, jstring path) {
   return added;
 }
 
-jobject JNICALL shutdown_hooks(JNIEnv* env, jclass, jclass holder) {
-  jfieldID hooks = env->GetStaticFieldID(holder, "hooks", "Ljava/util/IdentityHashMap;");
-  return failed(env) ? nullptr : env->GetStaticObjectField(holder, hooks);
+std::string ascii(JNIEnv* env, jstring text) {
+  std::string bytes(env->GetStringUTFLength(text), '\0');
+  env->GetStringUTFRegion(text, 0, env->GetStringLength(text), bytes.data());
+  return bytes;
+}
+
+jobject JNICALL read_field(JNIEnv* env, jclass, jclass type, jobject owner, jstring field_name,
+                           jstring field_signature) {
+  std::string name = ascii(env, field_name), signature = ascii(env, field_signature);
+  jfieldID field = owner ? env->GetFieldID(type, name.c_str(), signature.c_str())
+                         : env->GetStaticFieldID(type, name.c_str(), signature.c_str());
+  if (failed(env)) return nullptr;
+  return owner ? env->GetObjectField(owner, field) : env->GetStaticObjectField(type, field);
 }
 
 jboolean JNICALL add_late_hook(JNIEnv* env, jclass, jclass shutdown, jint slot, jobject hook) {
@@ -95,7 +105,10 @@ bool bind_private_jdk_natives(JNIEnv* env, jclass natives) {
   JNINativeMethod methods[] = {
       native_method("appendToClassPath", "(Ljava/lang/String;)Z", append_to_class_path),
       native_method("appendToBootPath", "(Ljava/lang/String;)Z", append_to_boot_path),
-      native_method("shutdownHooks", "(Ljava/lang/Class;)Ljava/util/Map;", shutdown_hooks),
+      native_method("readField",
+                    "(Ljava/lang/Class;Ljava/lang/Object;Ljava/lang/String;Ljava/lang/String;)"
+                    "Ljava/lang/Object;",
+                    read_field),
       native_method("addLateHook", "(Ljava/lang/Class;ILjava/lang/Runnable;)Z", add_late_hook),
       native_method("runShutdownHooks", "(Ljava/lang/Class;)Z", run_shutdown_hooks),
   };

@@ -12,10 +12,14 @@ PACKCALL_EXPORT jbyteArray JNICALL Java_org_packcall_Native_open(JNIEnv* env, jc
   void* library = nullptr;
   jsize count = env->GetArrayLength(libraries);
   for (jsize i = 0; i < count; ++i) {
-    auto path = static_cast<jbyteArray>(env->GetObjectArrayElement(libraries, i));
+    auto bytes = static_cast<jbyteArray>(env->GetObjectArrayElement(libraries, i));
+    std::string path = to_string(env, bytes);
+    // If the JVM has brought its own C++ runtime, a second one could only clash with it.
+    bool is_cxx_runtime = path.find("/libstdc++.so") != std::string::npos;
+    if (is_cxx_runtime && dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD)) continue;
     // Extension modules expect to find Python's symbols globally.
     int scope = i + 1 < count ? RTLD_GLOBAL : RTLD_LOCAL;
-    library = dlopen(to_string(env, path).c_str(), RTLD_NOW | RTLD_NODELETE | scope);
+    library = dlopen(path.c_str(), RTLD_NOW | RTLD_NODELETE | scope);
     if (!library) return to_bytes(env, dlerror());
   }
   auto bind = reinterpret_cast<bool (*)(JNIEnv*, jclass)>(dlsym(library, "packcall_bind_natives"));

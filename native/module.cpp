@@ -15,6 +15,7 @@ namespace {
 
 PyObject* refuse_java_calls(PyObject*, PyObject*) {
   exiting.store(true);
+  keep_threads_from_ending();
   Py_RETURN_NONE;
 }
 
@@ -50,9 +51,15 @@ PyMethodDef functions[] = {
     {},
 };
 
-PyModuleDef definition = {
-    PyModuleDef_HEAD_INIT, "packcall._native", nullptr, -1, functions, nullptr, nullptr, nullptr,
-    nullptr};
+PyModuleDef definition = {PyModuleDef_HEAD_INIT,
+                          "packcall._native",
+                          nullptr,
+                          -1,
+                          functions,
+                          nullptr,
+                          nullptr,
+                          nullptr,
+                          nullptr};
 
 }  // namespace
 }  // namespace packcall

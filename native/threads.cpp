@@ -10,6 +10,7 @@ namespace packcall {
 
 bool forked = false;
 std::atomic<bool> exiting{false};
+std::atomic<bool> jvm_exiting{false};
 
 struct ThreadRecord {
   uintptr_t stack_end;  // the lowest address
@@ -77,7 +78,7 @@ void fit_recursion_limit([[maybe_unused]] size_t stack_size) {
 // Runs as a Java thread ends. Finalizers of its threading.local values may need C++
 // thread-locals, which this thread has lost by now, so another thread clears the state.
 void free_thread_state(void* state) {
-  if (exiting.load() || forked) return;
+  if (exiting.load() || jvm_exiting.load() || forked) return;
   auto clear = [](void* argument) -> void* {
     PyGILState_STATE gil = PyGILState_Ensure();
     PyThreadState_Clear(static_cast<PyThreadState*>(argument));

@@ -12,6 +12,8 @@ namespace packcall {
 extern bool forked;
 // True once Python has begun to exit; Java threads must then stay out.
 extern std::atomic<bool> exiting;
+// True once the JVM has begun to exit. It may then freeze a thread that holds the GIL.
+extern std::atomic<bool> jvm_exiting;
 
 void init_threads();
 
@@ -42,6 +44,9 @@ class Nesting {
  private:
   struct ThreadRecord* thread_;
 };
+
+// Makes a thread that CPython would end, as it finalizes, sleep for ever. Call it only at exit.
+void keep_threads_from_ending();
 
 // Runs `body`. If CPython ends the thread meanwhile, it sleeps for ever instead.
 void run_behind_barrier(void (*body)(void*), void* argument);

@@ -9,7 +9,9 @@ import sys
 from packcall._import_hooks import when_imported
 
 _SETTERS = [
-    f"{prefix}openblas_set_num_threads{suffix}" for prefix in ("", "scipy_") for suffix in ("", "64_")
+    f"{prefix}openblas_set_num_threads{suffix}"
+    for prefix in ("", "scipy_")
+    for suffix in ("", "64_")
 ]
 _held = False
 

@@ -39,7 +39,7 @@ def own_cxx_runtime() -> str:
 
 
 def describe() -> str:
-    """The fields of Installation.java, in order, each after a NUL."""
+    """The fields of Installation.java, in order, between unit separators."""
     fields = [
         str(_native.PROTOCOL),
         packcall.__version__,
@@ -51,7 +51,7 @@ def describe() -> str:
         os.path.abspath(_native.__file__),
         _beside_native("libpackcall_launcher.so"),
     ]
-    return "\0packcall" + "".join(f"\0{field}" for field in fields) + "\0"
+    return "\x1f".join(["", "packcall", *fields, ""])
 
 
 def report() -> None:

@@ -10,6 +10,8 @@ import threading
 from packcall import _signals
 from packcall._import_hooks import when_imported
 
+_THREAD_PATIENCE_SECONDS = 5  # half of the deadline in Shutdown.java
+
 
 def prepare() -> None:
     """Runs once, on Python's main thread, straight after the interpreter has started."""
@@ -29,15 +31,21 @@ def _attach_jpype(_module: object) -> None:
 def run_exit_handlers() -> None:
     """The interpreter is never finalised, since Java threads may be inside it."""
     try:
-        for stop_executors in reversed(getattr(threading, "_threading_atexits", ())):
-            stop_executors()
-        for thread in threading.enumerate():
-            if not thread.daemon and thread not in (threading.main_thread(), threading.current_thread()):
-                flush_output()  # in case the JVM's patience ends during the wait
-                thread.join()
+        flush_output()  # in case the JVM's patience ends during what follows
+        waiter = threading.Thread(target=_await_threads, name="packcall-exit", daemon=True)
+        waiter.start()
+        waiter.join(_THREAD_PATIENCE_SECONDS)
         getattr(atexit, "_run_exitfuncs", lambda: None)()
     finally:
         flush_output()
+
+
+def _await_threads() -> None:
+    for stop_executors in reversed(getattr(threading, "_threading_atexits", ())):
+        stop_executors()
+    for thread in threading.enumerate():
+        if not thread.daemon and thread is not threading.main_thread():
+            thread.join()
 
 
 def flush_output() -> None:

@@ -83,6 +83,8 @@ def _shelf(peer: _native.Peer) -> Any:
     if id(peer) not in _shelves:
         import jpype
 
+        attach()  # in case JPype was imported before there was a peer
+
         def fetch() -> None:
             carrier = jpype.JClass("java.lang.Thread").currentThread().getContextClassLoader()
             _shelves[id(peer)] = jpype.JObject(carrier, "java.util.function.Supplier").get()

@@ -38,6 +38,7 @@ def start_jvm(classpath: _ClassPath = (), options: Iterable[str] = ()) -> None:
             raise ValueError(f"the JVM option {flag!r} does not start with '-'")
     with _lock:
         import jpype
+        import jpype.config
 
         if jpype.isJVMStarted() and _native.is_forked():
             raise RuntimeError(
@@ -102,12 +103,8 @@ def _launch(jpype: Any, entries: list[str], flags: list[str]) -> None:
         _native.restore_handlers(handlers)
         locale.setlocale(locale.LC_ALL, c_locale)
     _connect(jpype, flags=["-Xss8m", *flags])
-    _jpype_bridge.peers[0].call_java("removeJPypeHook")
-    jpype.config.onexit = False
-    atexit.register(_stop, jpype)
-    if threading.current_thread() is threading.main_thread():
-        _interrupt_java_on_ctrl_c()
-    else:  # it was attached as Java's main thread, which the JVM would wait for
+    if threading.current_thread() is not threading.main_thread():
+        # It was attached as Java's main thread, which the JVM would wait for.
         jpype.JClass("java.lang.Thread").detach()
 
 
@@ -123,10 +120,17 @@ def _connect(jpype: Any, flags: list[str]) -> None:
     if _stack_size(flags) < 6 << 20:
         _blas.hold_to_one_thread()
     system = jpype.JClass("java.lang.System")
-    system.setProperty("packcall.running", _installation.describe().replace("\0", "\x1f"))
+    system.setProperty("packcall.running", _installation.describe())
+    system.setProperty("packcall.host", "python")
+    system.getProperties().putIfAbsent("packcall.python", sys.executable)  # for workers
     # The view is never closed: it is what Java's static methods act on.
     jpype.JClass("org.packcall.Python").start()
     _jpype_bridge.extend_java_classes()
+    _jpype_bridge.peers[0].call_java("removeJPypeHook")
+    jpype.config.onexit = False
+    atexit.register(_stop, jpype)
+    if threading.current_thread() is threading.main_thread():
+        _interrupt_java_on_ctrl_c()
 
 
 def _stack_size(flags: list[str]) -> int:
@@ -135,7 +139,7 @@ def _stack_size(flags: list[str]) -> int:
 
 
 def _interrupt_java_on_ctrl_c() -> None:
-    """Python raises KeyboardInterrupt only between bytecodes, so a Java call must be ended first."""
+    """Python runs a signal's handler only between bytecodes, so a Java call must be ended first."""
     reader, writer = os.pipe()
     os.set_blocking(writer, False)
     if (taken := signal.set_wakeup_fd(writer, warn_on_full_buffer=False)) != -1:
@@ -147,7 +151,7 @@ def _interrupt_java_on_ctrl_c() -> None:
 
     def watch() -> None:
         while numbers := os.read(reader, 64):
-            if signal.SIGINT in numbers:
+            if any(number in _signals.TERMINATION for number in numbers):
                 interrupt()
 
     threading.Thread(target=watch, name="packcall-ctrl-c", daemon=True).start()

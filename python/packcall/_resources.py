@@ -15,7 +15,7 @@ from packcall import _builtins
 _SCHEME = "classpath:/"
 
 
-class _Importer(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):
+class _Importer(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # type: ignore[misc]
     def __init__(self, folder: str, read: Callable[[str], bytes | None]) -> None:
         self._root = _SCHEME + (f"{folder}/" if folder else "")
         self._read = read

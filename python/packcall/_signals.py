@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import _imp
+import _signal  # type: ignore[import-not-found]  # `signal` would add enum to every start
 import faulthandler
 import os
-import signal
 import sys
-import warnings
 
 from packcall import _native
 from packcall._import_hooks import when_imported
@@ -17,9 +16,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL)
-TERMINATION = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_RUNTIME = (signal.SIGUSR2, signal.SIGQUIT, signal.SIGPIPE, signal.SIGXFSZ)
+FAULTS = (_signal.SIGSEGV, _signal.SIGBUS, _signal.SIGFPE, _signal.SIGILL)
+TERMINATION = (_signal.SIGINT, _signal.SIGTERM, _signal.SIGHUP)
+_RUNTIME = (_signal.SIGUSR2, _signal.SIGQUIT, _signal.SIGPIPE, _signal.SIGXFSZ)
 
 _guarded: tuple[int, ...] = ()
 _saved = b""
@@ -31,10 +30,10 @@ def guard(*, java_is_host: bool) -> None:
     global _guarded
     if _guarded:
         return
-    _guarded = FAULTS + (TERMINATION + _RUNTIME if java_is_host else (signal.SIGUSR2,))
+    _guarded = FAULTS + (TERMINATION + _RUNTIME if java_is_host else (_signal.SIGUSR2,))
     # Even disable() is fatal: it would put back the handlers from before the JVM started.
-    faulthandler.enable = faulthandler.disable = lambda *args, **kwargs: None
-    signal.signal = _ignoring_guarded(signal.signal)
+    vars(faulthandler).update(enable=_do_nothing, disable=_do_nothing)
+    _signal.signal = _ignoring_guarded(_signal.signal)
     _imp.create_dynamic = _keeping_handlers(_imp.create_dynamic)
     _imp.exec_dynamic = _keeping_handlers(_imp.exec_dynamic)
     when_imported("ctypes", _guard_ctypes)
@@ -42,16 +41,23 @@ def guard(*, java_is_host: bool) -> None:
 
 def repair() -> None:
     """Undoes what was done to a JVM's handlers before packcall joined it."""
-    if faulthandler.is_enabled() and not _native.jvm_handles(signal.SIGSEGV):
+    if faulthandler.is_enabled():
+        # Left on, it would restore the handlers from before the JVM while Python exits.
+        intact = _native.save_handlers(tuple(filter(_native.jvm_handles, FAULTS)))
         faulthandler.disable()
+        _native.restore_handlers(intact)
     for number in FAULTS:
         if not _native.jvm_handles(number):
             _native.forward_to_jvm(number)
 
 
+def _do_nothing(*args: object, **kwargs: object) -> None:
+    pass
+
+
 def _ignoring_guarded(install: Callable[[Any, Any], Any]) -> Any:
     def install_unless_guarded(signalnum: Any, handler: Any, /) -> Any:
-        return signal.SIG_DFL if signalnum in _guarded else install(signalnum, handler)
+        return _signal.SIG_DFL if signalnum in _guarded else install(signalnum, handler)
 
     return install_unless_guarded
 
@@ -79,6 +85,8 @@ def _guard_ctypes(ctypes: Any) -> None:
         path = os.fsencode(name) if name else b""
         is_tvm = os.path.basename(path).startswith(b"libtvm_ffi.")
         if is_tvm and "tvm_ffi.core" not in sys.modules and not _native.load_without_handlers(path):
+            import warnings
+
             warnings.warn(
                 "this system has no seccomp filters, so loading tvm_ffi can crash a busy JVM; "
                 "import it before Java threads are at work, or use workers",

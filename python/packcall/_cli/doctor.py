@@ -89,7 +89,12 @@ def _answers(command: list[str]) -> str:
     with tempfile.TemporaryDirectory() as folder:
         try:
             done = subprocess.run(
-                command, capture_output=True, text=True, timeout=120, cwd=folder, env=java.environment()
+                command,
+                capture_output=True,
+                text=True,
+                timeout=120,
+                cwd=folder,
+                env=java.environment(),
             )
         except subprocess.TimeoutExpired:
             raise RuntimeError("no answer in 120 seconds") from None

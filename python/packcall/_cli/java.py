@@ -57,7 +57,10 @@ def _main_class(jar: str) -> str | None:
 
     try:
         with zipfile.ZipFile(jar) as archive:
-            if any(re.search(r"^org/packcall/Python|/packcall[^/]*\.jar$", n) for n in archive.namelist()):
+            if any(
+                re.search(r"^org/packcall/Python|/packcall[^/]*\.jar$", n)
+                for n in archive.namelist()
+            ):
                 return None
             manifest = archive.read("META-INF/MANIFEST.MF").decode()
     except (OSError, KeyError, zipfile.BadZipFile):

@@ -1,0 +1,148 @@
+package org.packcall;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+
+/** Lets each runtime finish its work when the other ends the process, within a deadline. */
+final class Shutdown {
+  private static final String INSTALLED = "packcall.exitHook";
+  // Longer than packcall._java_host waits for Python's threads, which leaves time for atexit.
+  private static final long DEADLINE_MILLIS = 10_000;
+  // The JDK's own exit steps are in slots 0 to 2; the application's hooks are slot 1.
+  private static final int FIRST_FREE_SLOT = 3;
+  private static final int SLOTS = 10;
+
+  private static volatile boolean pythonExitsFirst;
+  private static volatile boolean javaExitsFirst;
+  private static volatile Thread interruptedByCtrlC;
+
+  private Shutdown() {}
+
+  /** Runs Python's exit handlers when the JVM exits: after Java's hooks, which may need Python. */
+  static void install(Scope root) {
+    if (System.getProperties().putIfAbsent(INSTALLED, "true") != null) {
+      return; // by another class loader
+    }
+    Runnable hook = new ExitHook(root);
+    Class<?> shutdown = jdkClass("java.lang.Shutdown");
+    for (int slot = FIRST_FREE_SLOT; shutdown != null && slot < SLOTS; slot++) {
+      if (Native.addLateHook(shutdown, slot, hook)) {
+        return;
+      }
+    }
+    try {
+      Runtime.getRuntime().addShutdownHook(new Thread(hook, "packcall-exit-hook"));
+    } catch (IllegalStateException alreadyExiting) {
+      // Python was first started by a shutdown hook. Calls work; its exit handlers do not run.
+      Native.noteJvmExit();
+    }
+  }
+
+  // Not a lambda, as installing it is part of every start.
+  private record ExitHook(Scope root) implements Runnable {
+    @Override
+    public void run() {
+      Native.noteJvmExit();
+      if (pythonExitsFirst || pythonOutlivesJvm()) {
+        return;
+      }
+      javaExitsFirst = true;
+      runWithinDeadline("Python's exit handlers", () -> Call.named(root, "exit", 0).finishValue());
+    }
+  }
+
+  /** Whether this is jpype.shutdownJVM(), and not System.exit. */
+  private static boolean pythonOutlivesJvm() {
+    return "python".equals(System.getProperty("packcall.host"))
+        && Arrays.stream(new Throwable().getStackTrace())
+            .anyMatch(
+                frame ->
+                    frame.getClassName().equals("java.lang.Shutdown")
+                        && frame.getMethodName().equals("shutdown"));
+  }
+
+  /** Runs Java's hooks as Python exits. Returns false if it is Java that is ending the process. */
+  static boolean runHooksForPython() {
+    if (javaExitsFirst) {
+      return false;
+    }
+    pythonExitsFirst = true;
+    Class<?> shutdown = jdkClass("java.lang.Shutdown");
+    runWithinDeadline(
+        "Java's shutdown hooks",
+        () -> {
+          if (shutdown == null || !Native.runShutdownHooks(shutdown)) {
+            System.err.println("packcall: this JVM's shutdown hooks cannot be run from Python");
+          }
+        });
+    System.out.flush();
+    System.err.flush();
+    return true;
+  }
+
+  // Reports to stderr, since logging has been shut down by now.
+  private static void runWithinDeadline(String what, Runnable work) {
+    Thread thread = new Thread(null, work, "packcall-exit", 8 << 20);
+    thread.setDaemon(true);
+    thread.start();
+    long end = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(DEADLINE_MILLIS);
+    for (long left; thread.isAlive() && (left = end - System.nanoTime()) > 0; ) {
+      try {
+        TimeUnit.NANOSECONDS.timedJoin(thread, left);
+      } catch (InterruptedException tooLate) {
+        // The exit goes on, whoever interrupts it.
+      }
+    }
+    if (thread.isAlive()) {
+      System.err.println(
+          "packcall: " + what + " did not finish in " + DEADLINE_MILLIS / 1000 + " s; exiting");
+    }
+  }
+
+  /** The hooks added through Runtime, or none if this JDK keeps them elsewhere. */
+  static List<Thread> applicationHooks() {
+    Class<?> holder = jdkClass("java.lang.ApplicationShutdownHooks");
+    List<Thread> hooks = new ArrayList<>();
+    if (holder != null) {
+      synchronized (holder) {
+        Object table = Native.readField(holder, null, "hooks", "Ljava/util/IdentityHashMap;");
+        if (table instanceof Map<?, ?> map) {
+          map.keySet().forEach(hook -> hooks.add((Thread) hook));
+        }
+      }
+    }
+    return hooks;
+  }
+
+  private static Class<?> jdkClass(String name) {
+    try {
+      return Class.forName(name);
+    } catch (ClassNotFoundException absent) {
+      return null;
+    }
+  }
+
+  /** Gives Python's signal watcher a way to end the Java call that its main thread is in. */
+  static Function.Callback interrupterOfThisThread() {
+    Thread thread = Thread.currentThread();
+    return args -> {
+      if (thread.getStackTrace().length > 0) { // outside Java, a thread has no frames
+        thread.interrupt();
+        interruptedByCtrlC = thread;
+      }
+      return null;
+    };
+  }
+
+  /** Keeps an interrupt that the call it was meant for did not consume from ending a later one. */
+  static void forgetCtrlC() {
+    Thread interrupted = interruptedByCtrlC;
+    if (interrupted != null && interrupted == Thread.currentThread()) {
+      interruptedByCtrlC = null;
+      Thread.interrupted();
+    }
+  }
+}

@@ -1,0 +1,104 @@
+"""Every way out, with calls in flight on both sides (java/Exits.java)."""
+
+import os
+import signal
+
+import pytest
+
+REPEATS = range(int(os.environ.get("PACKCALL_TEST_REPEATS", "1")))
+
+BUSY = """
+import signal, sys, time, jpype
+signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+Exits = jpype.JClass("Exits")
+Exits.busy()
+print("ready", flush=True)
+"""
+
+
+def check_tidy(done):
+    for text in ("unflushed", "python thread finished", "hook 42", "atexit ran"):
+        assert done.out.count(text) == 1, done
+    assert "did not finish" not in done.err
+
+
+@pytest.mark.parametrize("repeat", REPEATS)
+class TestRepeatedly:
+    @pytest.mark.everywhere
+    def test_return_from_main(self, launch, host, repeat):
+        check_tidy(launch.program(host, "Exits", "return").finish(0))
+
+    def test_system_exit(self, launch, host, repeat):
+        check_tidy(launch.program(host, "Exits", "exit").finish(7))
+
+    def test_sigterm(self, launch, host, repeat):
+        if host == "java":
+            process = launch.java("Exits", "wait")
+        else:
+            # In naps, since CPython misses a signal that comes just as a sleep begins.
+            process = launch.script(host, BUSY + "while True: time.sleep(0.05)")
+        check_tidy(process.signal_when("ready", signal.SIGTERM).finish(143))
+
+    def test_sys_exit(self, launch, repeat):
+        check_tidy(launch.script("python", BUSY + "sys.exit(7)").finish(7))
+
+
+def test_system_exit_inside_a_callback(launch, host):
+    check_tidy(launch.program(host, "Exits", "exitInCallback").finish(7))
+
+
+def test_sys_exit_inside_a_call_is_an_exception(launch, host):
+    check_tidy(launch.program(host, "Exits", "systemExit").finish(0))
+
+
+def test_ctrl_c_ends_the_java_host(launch):
+    check_tidy(launch.java("Exits", "wait").signal_when("ready", signal.SIGINT).finish(130))
+
+
+def test_a_stuck_handler_cannot_hold_the_exit(launch):
+    done = launch.java("Exits", "stuckHandler").finish(0)
+    assert "Python's exit handlers did not finish" in done.err and "unflushed" in done.out
+
+
+def test_a_hook_added_through_jpype_runs(launch, host):
+    script = """
+        import jpype
+        Thread = jpype.JClass("java.lang.Thread")
+        task = jpype.JObject(lambda: print("hooked", flush=True), "java.lang.Runnable")
+        jpype.JClass("java.lang.Runtime").getRuntime().addShutdownHook(Thread(task))
+    """
+    assert launch.script(host, script).finish().lines == ["hooked"]
+
+
+def test_jpypes_shutdown_leaves_python_running(launch):
+    script = """
+        import atexit, jpype
+        add = packcall.Function.convertFunc(jpype.JClass("java.lang.Math").addExact)
+        atexit.register(print, "atexit")
+        jpype.shutdownJVM()
+        try:
+            add(1, 2)
+        except RuntimeError as error:
+            print(error)
+    """
+    assert launch.script("python", script).finish().lines == ["the JVM has shut down", "atexit"]
+
+
+@pytest.mark.everywhere
+def test_a_forked_child_is_told_to_spawn_and_spawning_works(launch, host):
+    script = """
+        import math, multiprocessing, os, sys, jpype, packcall
+        add = packcall.Function.convertFunc(jpype.JClass("java.lang.Math").addExact)
+        if os.fork() == 0:
+            for attempt in (lambda: add(1, 2), packcall.start_jvm):
+                try:
+                    attempt()
+                except RuntimeError as error:
+                    print("spawn" in str(error), flush=True)
+            os._exit(0)
+        print(os.wait()[1], add(1, 2))
+        vars(sys.modules["__main__"]).pop("__file__", None)  # the children need none of this
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            print(pool.map(math.factorial, [3, 4]))
+    """
+    assert launch.script(host, script).finish().lines == ["True", "True", "0 3", "[6, 24]"]

@@ -1,0 +1,65 @@
+package org.packcall;
+
+import java.io.BufferedInputStream;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.HexFormat;
+
+/** Decodes the messages on stdin for so many seconds. Each must be read, or clearly refused. */
+final class FuzzJava extends Peer {
+  private FuzzJava() {
+    super(new Pressure("self", null));
+  }
+
+  public static void main(String[] args) throws IOException {
+    DataInputStream in = new DataInputStream(new BufferedInputStream(System.in));
+    long end = System.nanoTime() + (long) (Double.parseDouble(args[0]) * 1e9);
+    Message message = new Message(ByteBuffer.allocateDirect(1 << 20));
+    message.scope = Scope.LOCAL;
+    FuzzJava peer = new FuzzJava();
+    long count = 0;
+    long accepted = 0;
+    for (; count < 1000 || System.nanoTime() < end; count++) {
+      byte[] bytes = in.readNBytes(in.readInt());
+      message.buffer.put(0, bytes);
+      try {
+        peer.open(message, bytes.length);
+        message.reader.readValue(false).release();
+        message.reader.readValue(false).release();
+        accepted++;
+      } catch (PackedException | Mismatch | IllegalArgumentException refused) {
+        // The right answer to most of them.
+      } catch (RuntimeException | Error failure) {
+        throw new AssertionError(HexFormat.of().formatHex(bytes), failure);
+      } finally {
+        message.clear();
+      }
+    }
+    System.out.println(count + " messages, " + accepted + " accepted");
+    System.exit(accepted > 0 && accepted < count ? 0 : 1);
+  }
+
+  @Override
+  void queueRelease(long id, int timesSentHome) {}
+
+  @Override
+  Storage borrow(Remote keeper, String file, long address, long bytes) {
+    return new Storage.AtAddress(keeper, address); // described, and never read
+  }
+
+  @Override
+  Transport transport() {
+    return null;
+  }
+
+  @Override
+  Remote resolve(Counted handle) {
+    throw new AssertionError("nothing is sent");
+  }
+
+  @Override
+  Placement place(Storage memory, TensorInfo info, Message message) {
+    throw new AssertionError("nothing is sent");
+  }
+}
