@@ -104,22 +104,37 @@ def check_arity(function: Any, count: int, keywords: list[str], varargs: bool = 
     if (signature := _signature(function)) is None:
         return
     try:
-        (signature.bind_partial if varargs else signature.bind)(*range(count), **dict.fromkeys(keywords))
+        (signature.bind_partial if varargs else signature.bind)(
+            *range(count), **dict.fromkeys(keywords)
+        )
     except TypeError as error:
         name = getattr(function, "_name", None) or getattr(function, "__name__", "the function")
         raise TypeError(f"{name}{signature} cannot take {count} argument(s): {error}") from None
 
 
 def bind_member(
-    owner: Any, name: str, count: int, keywords: list[str], varargs: bool, may_read: bool
+    owner: Any,
+    name: str,
+    count: int,
+    keywords: list[str],
+    varargs: bool,
+    may_read: bool,
+    may_call_owner: bool,
 ) -> Any:
-    """The function that a Java method of this name and arity stands for."""
+    """The function that a Java method of this name and arity stands for.
+
+    With `may_read`, an attribute will do. With `may_call_owner`, so will a callable owner.
+    """
     candidates = (name, snake_case(name), snake_case(name).removesuffix("_"))
     for found in candidates:
-        is_property = isinstance(inspect.getattr_static(type(owner), found, None), property)
+        declared = inspect.getattr_static(type(owner), found, None)
+        is_property = isinstance(declared, property | functools.cached_property)
         if is_property or hasattr(owner, found):
             break
     else:
+        if may_call_owner and callable(owner):
+            check_arity(owner, count, keywords, varargs)
+            return Function._wrap(owner)._shared()
         label = getattr(owner, "__name__", type(owner).__name__)
         wanted = " or ".join(map(repr, dict.fromkeys(candidates)))
         raise LookupError(f"{label} has no {wanted}{near_names(candidates[1], dir(owner))}")
@@ -129,6 +144,11 @@ def bind_member(
         return lambda: getattr(owner, found)
     check_arity(function, count, keywords, varargs)
     return Function._wrap(function)._shared()
+
+
+def bind_close(owner: Any) -> Callable[[], None]:
+    """For Java's AutoCloseable, which an owner with no `close` may be bound to as well."""
+    return lambda: owner.close() if hasattr(owner, "close") else None
 
 
 def boxed(function: Function, name: str, signature: Any) -> Callable[..., Any]:

@@ -80,9 +80,9 @@ def converter(hint: Any, strict: bool = False) -> Convert | None:
     if issubclass(kind, enum.Enum):
         return functools.partial(enum_member, kind)
     if dataclasses.is_dataclass(kind) or is_model(kind) or _is_named_tuple(kind):
-        return _record(kind)
+        return _record(kind, strict)
     if typing.is_typeddict(kind):
-        return _instance(dict) if strict else None
+        return _typed_dict(kind, strict)
     if kind.__module__ in ("numpy", "torch") and kind.__name__ in ("ndarray", "Tensor"):
         return _tensor(kind, parts)
     if kind in (dict, abc.Mapping, abc.MutableMapping):
@@ -237,13 +237,15 @@ def _tensor(kind: type, parts: tuple[Any, ...]) -> Convert:
 
     if kind.__module__ == "torch":
         torch = sys.modules["torch"]
-        return lambda v: v if isinstance(v, kind) or not hasattr(v, "__dlpack__") else torch.from_dlpack(v)
+        return lambda v: (
+            v if isinstance(v, kind) or not hasattr(v, "__dlpack__") else torch.from_dlpack(v)
+        )
     scalar = next(iter(typing.get_args(parts[1])), None) if len(parts) == 2 else None
     dtype = np.dtype(scalar) if scalar in set(np.sctypeDict.values()) else None
 
     def convert(value: Any) -> Any:
         if isinstance(value, list):
-            return np.array(value, dtype)
+            return _array_of(value, dtype)
         if dtype is None or not isinstance(value, np.ndarray) or value.dtype == dtype:
             return value
         if not np.can_cast(value.dtype, dtype, "safe"):
@@ -253,11 +255,49 @@ def _tensor(kind: type, parts: tuple[Any, ...]) -> Convert:
     return convert
 
 
+def _array_of(items: list[Any], dtype: Any) -> Any:
+    """Numbers may be rounded to a float type, but any other type must hold them exactly."""
+    import numpy as np
+
+    try:
+        natural = np.array(items)
+        with np.errstate(invalid="ignore", over="raise"):
+            array = natural if dtype is None else natural.astype(dtype)
+    except (ValueError, TypeError, ArithmeticError) as error:
+        raise Mismatch(f"this list does not make a tensor: {error}") from None
+    rounds = array.dtype.kind in "fc" and natural.dtype.kind in "biuf"
+    if dtype is not None and not rounds and not np.array_equal(array, natural):
+        raise Mismatch(f"expected a {dtype} tensor; converting this list would lose data")
+    return array
+
+
 def _is_named_tuple(kind: type) -> bool:
     return issubclass(kind, tuple) and hasattr(kind, "_fields")
 
 
-def _record(kind: type) -> Convert:
+def _typed_dict(kind: type, strict: bool) -> Convert:
+    # Built at first use, as the type may contain itself.
+    @functools.cache
+    def converters() -> dict[str, Convert | None]:
+        return {name: converter(hint, strict) for name, hint in hints_of(kind).items()}
+
+    def convert(value: Any) -> Any:
+        if not isinstance(value, dict):
+            raise _mismatch(kind, value)
+        known, converted = converters(), {}
+        for key, item in value.items():
+            name = snake_case(key) if isinstance(key, str) and key not in known else key
+            name = name if name in known and name not in value else key
+            try:
+                converted[name] = to_item(item) if (to_item := known.get(name)) else item
+            except Mismatch as error:
+                raise error.under(f".{name}") from None
+        return converted
+
+    return convert
+
+
+def _record(kind: type, strict: bool) -> Convert:
     builders: dict[tuple[str, ...], Callable[..., Any]] = {}
 
     def convert(value: Any) -> Any:
@@ -266,12 +306,12 @@ def _record(kind: type) -> Convert:
             if (build := builders.get(names)) is None:
                 if len(builders) > 64:
                     builders.clear()
-                build = builders[names] = record_builder(kind, names)
+                build = builders[names] = record_builder(kind, names, strict)
             return build(*value.values())
         if isinstance(value, kind):
             return value
         if isinstance(value, list | tuple) and len(value) == len(names := _inputs(kind)[0]):
-            return record_builder(kind, names)(*value)
+            return record_builder(kind, names, strict)(*value)
         raise _mismatch(kind, value)
 
     return convert
@@ -289,20 +329,28 @@ def _inputs(kind: Any) -> tuple[tuple[str, ...], set[str]]:
     return tuple(field.name for field in fields), required
 
 
-def record_builder(kind: Any, given: tuple[str, ...]) -> Callable[..., Any]:
+def record_builder(kind: Any, given: tuple[str, ...], strict: bool = False) -> Callable[..., Any]:
     """A constructor for `kind` that takes the fields `given`, in that order."""
     accepted, required = _inputs(kind)
     known = accepted if _is_named_tuple(kind) else field_names(kind)
     names = [name if name in known else snake_case(str(name)) for name in given]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise Mismatch("this field is given twice, in two spellings").under(f".{repeated[0]}")
     if is_model(kind):
         return functools.partial(_validate, kind, given, names)
     if missing := [name for name in accepted if name in required and name not in names]:
-        raise Mismatch(f"{kind.__name__} needs this field; got only {list(given)}").under(f".{missing[0]}")
+        raise Mismatch(f"{kind.__name__} needs this field; got only {list(given)}").under(
+            f".{missing[0]}"
+        )
     if unknown := [name for name, own in zip(given, names, strict=True) if own not in known]:
-        raise Mismatch(f"{kind.__name__} has no such field; it has {list(known)}").under(f".{unknown[0]}")
+        raise Mismatch(f"{kind.__name__} has no such field; it has {list(known)}").under(
+            f".{unknown[0]}"
+        )
     hints = hints_of(kind)
-    converters = [converter(hints.get(name, Any)) for name in names]
-    keyword_only = any(getattr(f, "kw_only", 0) for f in getattr(kind, "__dataclass_fields__", {}).values())
+    converters = [converter(hints.get(name, Any), strict) for name in names]
+    keyword_only = any(
+        getattr(f, "kw_only", 0) for f in getattr(kind, "__dataclass_fields__", {}).values()
+    )
     if tuple(names) == accepted[: len(names)] and not keyword_only and not any(converters):
         return kind  # type: ignore[no-any-return]
 

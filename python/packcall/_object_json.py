@@ -30,10 +30,9 @@ def from_json(text: str) -> Any:
         raise ValueError(f"this is not JSON written by to_json: {error}") from error
     if version != _FORMAT:
         raise ValueError(f"the JSON has format {version!r}; upgrade packcall to read it")
-    try:
-        return _read(document["value"], 0)
-    except (KeyError, IndexError, AttributeError) as error:
-        raise ValueError(f"this is not JSON written by to_json: {error!r}") from error
+    if "value" not in document:
+        raise ValueError("this is not JSON written by to_json: it has no value")
+    return _read(document["value"], 0)
 
 
 def _check_depth(depth: int) -> None:
@@ -81,16 +80,29 @@ def _write(value: Any, depth: int) -> Any:
 
 def _read(node: Any, depth: int) -> Any:
     _check_depth(depth)
-
-    def read(inner: Any) -> Any:
-        return _read(inner, depth + 1)
-
     if isinstance(node, list):
-        return [read(item) for item in node]
+        return [_read(item, depth + 1) for item in node]
     if not isinstance(node, dict):
         return node
-    tag = next(iter(node), "")
-    return _READERS[tag](node[tag], read)
+    tag, body = next(iter(node.items()), ("", None))
+    shape, build = _READERS.get(tag, (None, None))
+    if len(node) != 1 or build is None or not _has_shape(body, shape):
+        raise ValueError(f"this is not JSON written by to_json: {json.dumps(node):.60}")
+    return build(body, lambda inner: _read(inner, depth + 1))
+
+
+def _has_shape(body: Any, shape: Any) -> bool:
+    """A shape is a type, or a list of the types of a list's items."""
+    if not isinstance(shape, list):
+        return isinstance(body, shape)
+    return isinstance(body, list) and len(body) == len(shape) and all(map(isinstance, body, shape))
+
+
+def _data(text: str) -> bytes:
+    try:
+        return base64.b64decode(text, validate=True)
+    except ValueError as error:
+        raise ValueError(f"this is not JSON written by to_json: {error}") from error
 
 
 def _read_object(body: list[Any], read: Callable[[Any], Any]) -> Any:
@@ -98,15 +110,21 @@ def _read_object(body: list[Any], read: Callable[[Any], Any]) -> Any:
     return fields if body[0] is None else _objects.create(body[0], fields)
 
 
-_READERS: dict[str, Callable[[Any, Callable[[Any], Any]], Any]] = {
-    "float": lambda body, _: float(body),
-    "bytes": lambda body, _: base64.b64decode(body),
-    "tuple": lambda body, read: tuple(map(read, body)),
-    "set": lambda body, read: set(map(read, body)),
-    "frozenset": lambda body, read: frozenset(map(read, body)),
-    "dict": lambda body, read: {read(key): read(item) for key, item in body},
-    "tensor": lambda b, _: np.frombuffer(base64.b64decode(b[2]), b[0]).reshape(b[1]).copy(),
-    "tvm": lambda body, _: _tvm.load_tvm_ffi().serialization.from_json_graph_str(body),
-    "object": _read_object,
-    "converted": lambda body, read: _converters.decode(body[0], read(body[1])),
+def _read_tensor(body: list[Any], _read: object) -> Any:
+    dtype, shape, text = body
+    return np.frombuffer(_data(text), dtype).reshape(shape).copy()
+
+
+# For each tag, the shape of its body and what builds the value.
+_READERS: dict[str, tuple[Any, Callable[[Any, Callable[[Any], Any]], Any]]] = {
+    "float": (str, lambda body, _: float(body)),
+    "bytes": (str, lambda body, _: _data(body)),
+    "tuple": (list, lambda body, read: tuple(map(read, body))),
+    "set": (list, lambda body, read: set(map(read, body))),
+    "frozenset": (list, lambda body, read: frozenset(map(read, body))),
+    "dict": (list, lambda body, read: {read(key): read(item) for key, item in body}),
+    "tensor": ([str, list, str], _read_tensor),
+    "tvm": (str, lambda body, _: _tvm.load_tvm_ffi().serialization.from_json_graph_str(body)),
+    "object": ([str | None, dict], _read_object),
+    "converted": ([str, object], lambda body, read: _converters.decode(body[0], read(body[1]))),
 }

@@ -44,8 +44,13 @@ def get(value: object, name: str) -> Any:
         raise AttributeError(f"{type_keys(value)[0]} has no {name!r}{suggestion}") from error
 
 
-def field_values(value: object) -> dict[str, Any]:
-    return {name: get(value, name) for name in fields(value)}
+def field_values(value: object, wanted: list[str] | None = None) -> dict[str, Any]:
+    """Every field; or, of the `wanted` attributes, those that the value has."""
+    names = fields(value)
+    if wanted is not None:
+        present = {*names, *dir(value)}
+        names = [name for name in wanted if name in present]
+    return {name: get(value, name) for name in names}
 
 
 def check_cast(value: object, type_key: str) -> str | None:
@@ -69,7 +74,9 @@ def equal(left: Any, right: Any) -> bool:
     if _tvm.is_object(left):
         return _tvm.is_object(right) and bool(_tvm.load_tvm_ffi().structural_equal(left, right))
     if is_record(left):
-        return type_keys(left)[0] == type_keys(right)[0] and equal(field_values(left), field_values(right))
+        return type_keys(left)[0] == type_keys(right)[0] and equal(
+            field_values(left), field_values(right)
+        )
     if _is_array(left) or _is_array(right):
         if not (_is_array(left) and _is_array(right) and left.dtype == right.dtype):
             return False

@@ -123,7 +123,9 @@ def _record(kind: type) -> Plan | None:
     from packcall._typed import field_names, type_key_of
 
     names = field_names(kind)
-    return RECORD, None, "\0".join([type_key_of(kind), *names]).encode(), names
+    lineage = [base for base in kind.__mro__ if base is kind or "__type_key__" in vars(base)]
+    keys = "\1".join(map(type_key_of, lineage))
+    return RECORD, None, "\0".join([keys, *names]).encode(), names
 
 
 def plan_type(kind: type) -> Plan:

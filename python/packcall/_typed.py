@@ -21,7 +21,7 @@ def typed_object(type_key: str) -> Callable[[_Class], _Class]:
     A Java record or enum with that `@TypeKey`, or that class name, then arrives as this class.
     The parent type is the nearest typed base class. A plain class is made a dataclass first.
     """
-    if not isinstance(type_key, str) or not type_key or "\0" in type_key:
+    if not isinstance(type_key, str) or not type_key or not type_key.isprintable():
         raise TypeError('give the type key: write @packcall.typed_object("app.Name")')
 
     def decorate(kind: _Class) -> _Class:
@@ -33,7 +33,9 @@ def typed_object(type_key: str) -> Callable[[_Class], _Class]:
                 f"the type key {type_key!r} belongs to {type_name(_classes[type_key])}; "
                 "choose another"
             )
-        if not (issubclass(kind, enum.Enum) or is_model(kind) or "__dataclass_fields__" in vars(kind)):
+        if not (
+            issubclass(kind, enum.Enum) or is_model(kind) or "__dataclass_fields__" in vars(kind)
+        ):
             frozen = getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
             dataclasses.dataclass(frozen=frozen)(kind)
         kind.__type_key__ = type_key  # type: ignore[attr-defined]

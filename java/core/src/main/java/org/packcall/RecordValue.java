@@ -11,7 +11,8 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /** A Python dataclass or model: a read-only map of its fields that remembers the object. */
 final class RecordValue extends AbstractMap<String, Object> {
-  record Schema(String typeKey, List<String> names) {
+  /** {@code typeKeys} has the key of the class itself, then those of its typed ancestors. */
+  record Schema(List<String> typeKeys, List<String> names) {
     private static final Map<String, Schema> KNOWN = new ConcurrentHashMap<>();
 
     /** {@code raw} holds UTF-8 bytes, one a char. */
@@ -20,13 +21,17 @@ final class RecordValue extends AbstractMap<String, Object> {
       if (known == null) {
         String text = new String(raw.getBytes(StandardCharsets.ISO_8859_1), StandardCharsets.UTF_8);
         List<String> parts = List.of(text.split("\0", -1));
-        known = new Schema(parts.get(0), parts.subList(1, parts.size()));
+        known = new Schema(List.of(parts.get(0).split("\1")), parts.subList(1, parts.size()));
         if (KNOWN.size() > 2048) {
           KNOWN.clear();
         }
         KNOWN.put(raw, known);
       }
       return known;
+    }
+
+    String typeKey() {
+      return typeKeys.get(0);
     }
   }
 
@@ -49,14 +54,14 @@ final class RecordValue extends AbstractMap<String, Object> {
   @Override
   public Object get(Object name) {
     int index = name == null ? -1 : schema.names().indexOf(name);
-    return index < 0 ? null : fields[index];
+    return index < 0 ? null : Coercions.unwrap(fields[index]);
   }
 
   @Override
   public Set<Entry<String, Object>> entrySet() {
     Map<String, Object> map = new LinkedHashMap<>();
     for (int i = 0; i < fields.length; i++) {
-      map.put(schema.names().get(i), fields[i]);
+      map.put(schema.names().get(i), Coercions.unwrap(fields[i]));
     }
     return Collections.unmodifiableMap(map).entrySet();
   }

@@ -75,7 +75,7 @@ final class ValueReader {
       case Wire.MAP -> map(depth + 1);
       case Wire.RECORD -> record(depth + 1);
       case Wire.HANDLE -> handle(in.getInt(), owned);
-      case Wire.EXTENSION -> extension(depth + 1);
+      case Wire.EXTENSION -> extension(depth + 1, keepMembers || depth == 0);
       default -> throw Wire.malformed("unknown tag");
     };
   }
@@ -131,7 +131,9 @@ final class ValueReader {
     Object[] fields = new Object[schema.names().size()];
     for (int i = 0; i < fields.length; i++) {
       try {
-        fields[i] = read(depth);
+        // A field may yet be wanted as an enum; RecordValue hides the Member from anyone else.
+        byte tag = in.getByte();
+        fields[i] = tag == Wire.EXTENSION ? extension(depth + 1, true) : read(tag, depth, false);
       } catch (Mismatch mismatch) {
         throw mismatch.atField(schema.names().get(i));
       }
@@ -139,7 +141,7 @@ final class ValueReader {
     return new RecordValue(schema, fields, read(depth) instanceof ObjectRef ref ? ref : null);
   }
 
-  private Object extension(int depth) {
+  private Object extension(int depth, boolean keepMember) {
     if (!(read(depth) instanceof String name)) {
       throw Wire.malformed("bad extension");
     }
@@ -150,7 +152,7 @@ final class ValueReader {
     if (payload instanceof List<?> pair
         && pair.size() == 2
         && pair.get(0) instanceof String member) {
-      return keepMembers || depth == 1 ? new Member(member, pair.get(1)) : pair.get(1);
+      return keepMember ? new Member(member, pair.get(1)) : pair.get(1);
     }
     throw Wire.malformed("bad enum");
   }

@@ -108,6 +108,9 @@ final class ValueWriter {
           ? ValueWriter::writePrimitiveArray
           : (writer, array) -> writer.writeItems(Wire.LIST, Arrays.asList((Object[]) array));
     }
+    if (BoundClass.isGenerated(type)) {
+      return (writer, bound) -> writer.write(BoundClass.sourceOf(bound));
+    }
     Converters.Converter converter = Converters.forClass(type);
     if (converter != null) {
       return (writer, value) -> writer.writeExtension(converter.name(), converter.encode(value));

@@ -1,0 +1,26 @@
+package org.packcall;
+
+/** Brings a plain value from Python to one Java type. {@link Coercions} makes them. */
+interface Coercion {
+  /** Throws {@link Mismatch}, with the route to the part that does not fit. */
+  Object convert(Object plain);
+
+  /** Whether no part of the result can be a record's handle, so that Python may leave those out. */
+  default boolean isTyped() {
+    return true;
+  }
+
+  /** Whether a handle converts to itself, so that the user owns it. */
+  default boolean keepsHandle() {
+    return false;
+  }
+
+  /** Whether a handle can be released once it has been converted. */
+  default boolean copiesHandle() {
+    return false;
+  }
+
+  static int flagsFor(Coercion target) {
+    return target != null && target.isTyped() ? Wire.TYPED : 0;
+  }
+}

@@ -1,0 +1,135 @@
+package org.packcall;
+
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.lang.ref.WeakReference;
+import java.lang.reflect.Constructor;
+import java.lang.reflect.Method;
+import java.lang.reflect.RecordComponent;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.Locale;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Pattern;
+
+/** How a record class is taken apart and put together. */
+final class RecordShape {
+  private static final Pattern WORD_BOUNDARY =
+      Pattern.compile("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])");
+  private static final Map<String, WeakReference<Class<?>>> SEEN = new ConcurrentHashMap<>();
+  private static final ClassValue<RecordShape> SHAPES =
+      new ClassValue<>() {
+        @Override
+        protected RecordShape computeValue(Class<?> type) {
+          return new RecordShape(type);
+        }
+      };
+
+  static {
+    remember(GlobalPool2DAttrs.class);
+  }
+
+  /** The type key and the field names, joined by NUL, in UTF-8. */
+  final byte[] schema;
+
+  final String[] names;
+  final String[] snakeNames;
+
+  /** (Object record) to Object[]. */
+  private final MethodHandle reader;
+
+  /** (Object[] fields) to Object. */
+  private final MethodHandle constructor;
+
+  private RecordShape(Class<?> type) {
+    RecordComponent[] components = type.getRecordComponents();
+    int count = components.length;
+    names = new String[count];
+    snakeNames = new String[count];
+    Class<?>[] types = new Class<?>[count];
+    MethodHandle[] getters = new MethodHandle[count];
+    StringJoiner joined = new StringJoiner("\0").add(typeKey(type));
+    try {
+      for (int i = 0; i < count; i++) {
+        PythonName given = components[i].getAnnotation(PythonName.class);
+        names[i] = given == null ? components[i].getName() : given.value();
+        snakeNames[i] = given == null ? snakeCase(names[i]) : names[i];
+        joined.add(names[i]);
+        types[i] = components[i].getType();
+        Method accessor = components[i].getAccessor();
+        accessor.trySetAccessible();
+        getters[i] =
+            MethodHandles.lookup().unreflect(accessor).asType(MethodType.genericMethodType(1));
+      }
+      Constructor<?> canonical = type.getDeclaredConstructor(types);
+      canonical.trySetAccessible();
+      constructor =
+          MethodHandles.lookup()
+              .unreflectConstructor(canonical)
+              .asFixedArity()
+              .asType(MethodType.genericMethodType(count))
+              .asSpreader(Object[].class, count);
+    } catch (ReflectiveOperationException closed) {
+      throw new Mismatch(
+          "cannot reach the record " + type.getName() + "; open its package to packcall", closed);
+    }
+    if (new HashSet<>(Arrays.asList(names)).size() != count) {
+      throw new Mismatch("two components of " + type.getName() + " have the same Python name");
+    }
+    MethodHandle collect =
+        MethodHandles.identity(Object[].class).asCollector(Object[].class, count);
+    reader =
+        MethodHandles.permuteArguments(
+            MethodHandles.filterArguments(collect, 0, getters),
+            MethodType.methodType(Object[].class, Object.class),
+            new int[count]);
+    schema = joined.toString().getBytes(StandardCharsets.UTF_8);
+    remember(type);
+  }
+
+  static RecordShape of(Class<?> type) {
+    return SHAPES.get(type);
+  }
+
+  static String typeKey(Class<?> type) {
+    TypeKey key = type.getAnnotation(TypeKey.class);
+    return key == null ? type.getName() : key.value();
+  }
+
+  private static void remember(Class<?> type) {
+    SEEN.put(typeKey(type), new WeakReference<>(type));
+  }
+
+  /** The record class with this key that has crossed before, or null. */
+  static Class<?> seenWithKey(String key) {
+    WeakReference<Class<?>> seen = SEEN.get(key);
+    return seen == null ? null : seen.get();
+  }
+
+  /** The twin of snake_case in _hints.py. */
+  static String snakeCase(String name) {
+    return WORD_BOUNDARY.matcher(name).replaceAll("_").toLowerCase(Locale.ROOT);
+  }
+
+  Object[] fieldsOf(Object record) {
+    try {
+      return (Object[]) reader.invokeExact(record);
+    } catch (Throwable failure) {
+      throw Errors.rethrow(failure);
+    }
+  }
+
+  Object construct(Object[] fields) {
+    try {
+      return (Object) constructor.invokeExact(fields);
+    } catch (RuntimeException refusal) {
+      throw new Mismatch("the record's constructor threw " + refusal, refusal);
+    } catch (Throwable failure) {
+      throw Errors.rethrow(failure);
+    }
+  }
+}
