@@ -61,19 +61,6 @@ class JavaFuture(JavaObject):
     """A Java CompletionStage. Cancelling the task that awaits it cancels it."""
 
     def __await__(self) -> Generator[Any, None, Any]:
-        return self._wait().__await__()
+        from packcall._java_futures import outcome
 
-    async def _wait(self) -> Any:
-        import asyncio
-        from concurrent.futures import Future
-
-        done: Future[None] = Future()
-        done.set_running_or_notify_cancel()
-        call_java = self._ref.peer.call_java
-        call_java("whenDone", self._ref, lambda: done.set_result(None))
-        try:
-            await asyncio.wrap_future(done)
-        except asyncio.CancelledError:
-            call_java("cancel", self._ref)
-            raise
-        return call_java("outcome", self._ref)
+        return outcome(self._ref).__await__()

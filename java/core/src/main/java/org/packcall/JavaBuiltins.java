@@ -4,7 +4,10 @@ import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.BaseStream;
 
 /** What the library's Python code asks of Java, by name, through {@code call_java}. */
@@ -32,12 +35,16 @@ final class JavaBuiltins {
           closeable.close();
         }
         return null;
-      case "whenDone":
-        // Not on the completing thread, which may hold locks or be one of the JDK's timers.
-        Function done = args[2].asFunction();
-        ((CompletionStage<?>) first)
-            .whenCompleteAsync((result, failure) -> done.call(), Threads::background);
+      case "newQueue":
+        return new ValueWriter.Token(new LinkedBlockingQueue<Long>());
+      case "watch":
+        @SuppressWarnings("unchecked")
+        BlockingQueue<Long> finished = (BlockingQueue<Long>) args[2].plain();
+        long key = args[3].asLong();
+        ((CompletionStage<?>) first).whenComplete((result, failure) -> finished.add(key));
         return null;
+      case "poll":
+        return ((BlockingQueue<?>) first).poll(1, TimeUnit.SECONDS);
       case "cancel":
         return ((CompletionStage<?>) first).toCompletableFuture().cancel(true);
       case "outcome":
