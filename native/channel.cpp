@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <string>
@@ -18,6 +19,12 @@ namespace {
 
 constexpr char kCapsuleName[] = "packcall.channel";
 constexpr size_t kChunkBytes = 64 << 10;
+
+using Clock = std::chrono::steady_clock;
+constexpr std::chrono::microseconds kSpin{100};
+constexpr std::chrono::microseconds kSlowYield{1'000};
+constexpr std::chrono::microseconds kSoon{20'000};
+constexpr std::chrono::microseconds kMaxPause{250'000};
 
 // The two sides take turns. A message longer than a chunk goes piece by piece, each but the last
 // answered by an empty post.
@@ -82,12 +89,21 @@ class Channel {
   bool arrived() const { return mailbox_->java.posts.load() != seen_; }
 
   // A reply that comes within microseconds is not worth a sleep, which costs tens of them.
-  void spin() const {
-    using Clock = std::chrono::steady_clock;
+  void spin() {
     for (int i = 0; i < 64 && !arrived(); ++i) relax_cpu();
     if (arrived()) return;
-    auto until = Clock::now() + std::chrono::microseconds(100);
-    while (!arrived() && Clock::now() < until) std::this_thread::yield();
+    Clock::time_point start = Clock::now(), now = start;
+    if (start < yields_resume_at_) return;
+    for (; !arrived() && now - start < kSpin; now = Clock::now()) std::this_thread::yield();
+    if (now - start > kSlowYield) suspend_yields(now);
+  }
+
+  // With no core to spare, a yield gives away a whole time slice, while a sleeper is woken at once.
+  // The pause grows for as long as that lasts.
+  void suspend_yields(Clock::time_point now) {
+    bool again = now - yields_resume_at_ < std::max(pause_, kSoon);
+    pause_ = again ? std::min(4 * pause_, kMaxPause) : kSlowYield;
+    yields_resume_at_ = now + pause_;
   }
 
   bool await() {
@@ -106,6 +122,8 @@ class Channel {
   int socket_;
   Mailbox* mailbox_;
   uint32_t seen_ = 0;
+  std::chrono::microseconds pause_ = kSlowYield;
+  Clock::time_point yields_resume_at_;
 };
 
 // The channel of the call that this thread is part of; nested calls use it too.

@@ -61,6 +61,7 @@ class SharedMemory:
         self._mappings: dict[str, _Mapping] = {}
         self._vacant: dict[int, list[tuple[_Mapping, int]]] = {}
         self._idle_bytes = 0
+        self._pid = os.getpid()
         self._lock = threading.RLock()  # the collector can free a block during an allocation
 
     def open(self, name: str) -> tuple[str, int]:
@@ -117,6 +118,8 @@ class SharedMemory:
             return mapping, 0
 
     def _free(self, size: int, mapping: _Mapping, offset: int) -> None:
+        if os.getpid() != self._pid:
+            return  # a forked child must not free what its parent still uses
         with self._lock:
             if size < _SLAB_BYTES or self._idle_bytes + size <= _MAX_IDLE_BYTES:
                 self._idle_bytes += size if size >= _SLAB_BYTES else 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _socket
+import atexit
 import contextlib
 import faulthandler
 import os
@@ -86,6 +87,15 @@ def _cache_only_settled_sources() -> None:
     SourceFileLoader._cache_bytecode = write_if_settled  # type: ignore[attr-defined]
 
 
+def _exit() -> None:
+    """Ends without finalising, which would free shared memory that Java may still be reading."""
+    atexit._run_exitfuncs()
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):
+            stream.flush()
+    os._exit(0)
+
+
 def main() -> None:
     memory_folder, disk_folder, name, slots = sys.argv[1:]
     del sys.argv[1:]
@@ -101,7 +111,12 @@ def main() -> None:
 
     peer = WorkerPeer((memory_folder, disk_folder), name)
     # The last is for cancellations and releases, which must not wait for a call.
-    first, *others = [peer.connect(b"S") for _ in range(int(slots) + 1)]
+    try:
+        first, *others = [peer.connect(b"S") for _ in range(int(slots) + 1)]
+    except OSError:
+        time.sleep(0.5)  # if the JVM has gone, the lifeline needs a moment to clean up
+        raise
     for channel in others:
         threading.Thread(target=peer.serve, args=[channel], name="packcall", daemon=True).start()
     peer.serve(first)
+    _exit()

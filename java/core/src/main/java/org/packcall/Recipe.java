@@ -1,0 +1,86 @@
+package org.packcall;
+
+import java.util.List;
+import java.util.Objects;
+
+/**
+ * A call to a built-in, kept so that it can be made again in another worker. It is kept encoded, so
+ * that the caller may change or release its arguments.
+ */
+final class Recipe extends Counted {
+  private final byte[] message;
+  private final List<Message.Outgoing> handles;
+
+  /** Copies a call from {@link #encode} that has not been sent. */
+  Recipe(Call call) {
+    message = new byte[call.position];
+    call.buffer.get(0, message);
+    handles = List.copyOf(call.outgoing);
+    held().forEach(Counted::tryRetain);
+  }
+
+  /** A call that is ready for a worker. The caller must close it. */
+  static Call encode(Scope scope, String builtin, long timeoutNanos, Object... args) {
+    Call call = Call.named(scope, builtin, timeoutNanos, args);
+    call.buffer.putInt(Wire.POSITIONAL, args.length + 1);
+    return call;
+  }
+
+  /** What a call that has been answered returned, owned; or it throws what the call raised. */
+  static TVMValue result(Call call) {
+    checkReturned(call);
+    try {
+      return call.reader.readValue(true);
+    } catch (Mismatch mismatch) {
+      throw mismatch.in("result");
+    }
+  }
+
+  private static void checkReturned(Call call) {
+    if (call.kind() != Wire.RETURN) {
+      throw Errors.rethrow(call.sender.errors.read(call));
+    }
+  }
+
+  /** The Python object that a call returned, counted and not pinning; null for any other result. */
+  static Remote returnedObject(Call call) {
+    if (call.kind() != Wire.RETURN || call.buffer.get(Wire.HEADER_BYTES) != Wire.HANDLE) {
+      return null;
+    }
+    Message.Incoming handle = call.incoming.get(0);
+    if (handle.remote == null || handle.tensor != null) {
+      return null;
+    }
+    handle.remote.tryRetain();
+    handle.remote.unpin();
+    return handle.remote;
+  }
+
+  List<Counted> held() {
+    return handles.stream().map(Message.Outgoing::held).filter(Objects::nonNull).toList();
+  }
+
+  /**
+   * Makes the call during this thread's conversation with the worker; see {@link #returnedObject}.
+   */
+  Remote replay(Worker worker, long timeoutNanos) {
+    Call call = Call.releasing(worker.pool.scope);
+    try (Conversation conversation = Conversation.with(worker).nested()) {
+      call.position = 0;
+      call.putBytes(message);
+      held().forEach(Counted::tryRetain);
+      call.outgoing.addAll(handles);
+      conversation.endBy(Deadline.after(timeoutNanos));
+      conversation.exchange(call);
+      checkReturned(call);
+      return returnedObject(call);
+    } finally {
+      call.close();
+    }
+  }
+
+  @Override
+  void free() {
+    held().forEach(Counted::release);
+  }
+}

@@ -1,0 +1,39 @@
+package org.packcall;
+
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** Waits that an interrupt ends with the library's exception, leaving the thread interrupted. */
+final class Waits {
+  private Waits() {}
+
+  static void lock(ReentrantLock lock) {
+    lockWithin(lock, Long.MAX_VALUE);
+  }
+
+  static boolean lockWithin(ReentrantLock lock, long millis) {
+    try {
+      return lock.tryLock(millis, TimeUnit.MILLISECONDS);
+    } catch (InterruptedException interrupt) {
+      throw interrupted();
+    }
+  }
+
+  /** Throws what the work threw, as it is. */
+  static <T> T get(Future<T> work) {
+    try {
+      return work.get();
+    } catch (InterruptedException interrupt) {
+      throw interrupted();
+    } catch (ExecutionException failure) {
+      throw Errors.rethrow(failure.getCause());
+    }
+  }
+
+  static PackedException interrupted() {
+    Thread.currentThread().interrupt();
+    return Errors.interrupted();
+  }
+}
