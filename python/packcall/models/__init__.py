@@ -3,16 +3,22 @@
 Importing this package loads no runtime: each is an optional extra, imported on first use.
 """
 
-from ._batcher import BatchedFunction, batched
-from ._data_type import DataType
-from ._errors import LoadError, ModelClosedError, QueueFullError, SignatureError, TensorError
-from ._merging import Batching
-from ._model import Model, load
-from ._registry import register_runtime
-from ._runtime import Runtime, Session
-from ._signature import Signature
-from ._stats import Stats
-from ._tensors import Feed, Fetch, TensorId, TensorShape, Variable
+from packcall.models._batcher import BatchedFunction, batched
+from packcall.models._data_type import DataType
+from packcall.models._errors import (
+    LoadError,
+    ModelClosedError,
+    QueueFullError,
+    SignatureError,
+    TensorError,
+)
+from packcall.models._merging import Batching
+from packcall.models._model import Model, load
+from packcall.models._registry import register_runtime
+from packcall.models._runtime import Runtime, Session
+from packcall.models._signature import Signature
+from packcall.models._stats import Stats
+from packcall.models._tensors import Feed, Fetch, TensorId, TensorShape, Variable
 
 __all__ = [
     "BatchedFunction",

@@ -14,9 +14,9 @@ import time
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from ._errors import QueueFullError
-from ._merging import Batching, Job, Merger
-from ._stats import Recorder, Stats, summarize
+from packcall.models._errors import QueueFullError
+from packcall.models._merging import Batching, Job, Merger
+from packcall.models._stats import Recorder, Stats, summarize
 
 # A blocked thread sees an interrupt or a deadline only when it wakes.
 _WAKE_SECONDS = 0.05

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ._checks import SharedSizes, TensorCheck
-from ._errors import SignatureError, TensorError, quote_names, suggest
-from ._runtime import Session
-from ._signature import Signature
-from ._tensors import Feed, Fetch, TensorId, TensorShape
+from packcall.models._checks import SharedSizes, TensorCheck
+from packcall.models._errors import SignatureError, TensorError, quote_names, suggest
+from packcall.models._runtime import Session
+from packcall.models._signature import Signature
+from packcall.models._tensors import Feed, Fetch, TensorId, TensorShape
 
 DEFAULT_OUTPUT = "output"
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ._data_type import DataType
-from ._errors import TensorError
-from ._tensors import TensorSpec, named_dims
+from packcall.models._data_type import DataType
+from packcall.models._errors import TensorError
+from packcall.models._tensors import TensorSpec, named_dims
 
 # The numpy kinds that plain Python values of each kind may become without changing meaning.
 _WIDER_KINDS = {"b": "b", "i": "iufc", "u": "iufc", "f": "fc", "c": "c"}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import SignatureError, suggest
+from packcall.models._errors import SignatureError, suggest
 
 # Every type has a twin named *_REF at this distance, which holds the same elements.
 _REF_OFFSET = 100

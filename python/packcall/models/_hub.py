@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ._errors import LoadError, import_optional, quote_names, suggest
-from ._layout import choose_model_files, with_companions
+from packcall.models._errors import LoadError, import_optional, quote_names, suggest
+from packcall.models._layout import choose_model_files, with_companions
 
 Progress = Callable[[int, int], object]
 

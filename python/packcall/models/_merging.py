@@ -9,8 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from ._rows import Call, Place, check_rows, join, map_result, result_columns, row_form, split
-from ._stats import Recorder
+from packcall.models._rows import (
+    Call,
+    Place,
+    check_rows,
+    join,
+    map_result,
+    result_columns,
+    row_form,
+    split,
+)
+from packcall.models._stats import Recorder
 
 _MOST_FORMS_REMEMBERED = 4096
 

@@ -7,9 +7,9 @@ import copy
 import io
 from typing import Any, BinaryIO, ClassVar, TypeVar
 
-from ._errors import SignatureError
-from ._schema import new_proto, protobuf_module
-from ._text_form import parse_text
+from packcall.models._errors import SignatureError
+from packcall.models._schema import new_proto, protobuf_module
+from packcall.models._text_form import parse_text
 
 MAX_MESSAGE_BYTES = 1 << 20
 _MAX_VARINT_BYTES = 10

@@ -8,14 +8,15 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from . import _source
-from ._batcher import settings_of
-from ._errors import ModelClosedError, QueueFullError, TensorError, quote_names
-from ._merging import Batching
-from ._registry import find_runtime
-from ._signature import Signature
-from ._stats import Recorder, Stats, summarize
-from ._version import SignatureLike, Version, read_signature
+from packcall import Function
+from packcall.models import _source
+from packcall.models._batcher import settings_of
+from packcall.models._errors import ModelClosedError, QueueFullError, TensorError, quote_names
+from packcall.models._merging import Batching
+from packcall.models._registry import find_runtime
+from packcall.models._signature import Signature
+from packcall.models._stats import Recorder, Stats, summarize
+from packcall.models._version import SignatureLike, Version, read_signature
 
 _Self = TypeVar("_Self", bound="Model")
 
@@ -183,8 +184,6 @@ class Model:
 
     def register(self, name: str, override: bool = False) -> None:
         """Make this model the packed function ``name``, until it is closed."""
-        from packcall import Function
-
         self._current()
         Function.register(name, self.__call__, override=override)
         self._registrations[name] = Function.get(name)
@@ -199,8 +198,6 @@ class Model:
         Closing again does nothing.
         """
         while self._registrations:
-            from packcall import Function
-
             name, function = self._registrations.popitem()
             if Function.get(name) == function:  # Someone else may have taken the name over.
                 Function.remove(name)

@@ -7,9 +7,9 @@ import importlib.metadata
 import warnings
 from pathlib import Path
 
-from ._errors import LoadError, quote_names, suggest
-from ._runtime import Runtime
-from ._runtimes import BUILT_IN
+from packcall.models._errors import LoadError, quote_names, suggest
+from packcall.models._runtime import Runtime
+from packcall.models._runtimes import BUILT_IN
 
 _ENTRY_POINT_GROUP = "packcall.runtimes"
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import TensorError
+from packcall.models._errors import TensorError
 
 # The keys that lead to a value, starting with the argument's position or keyword.
 Place = tuple[Hashable, ...]

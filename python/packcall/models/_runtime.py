@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ._tensors import Feed, Fetch
+from packcall.models._tensors import Feed, Fetch
 
 
 class Session(abc.ABC):

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ._errors import SignatureError
-from ._message import MAX_MESSAGE_BYTES, Message, check_size
-from ._tensors import Feed, Fetch, TensorSpec, Variable
-from ._text_form import decode_text
+from packcall.models._errors import SignatureError
+from packcall.models._message import MAX_MESSAGE_BYTES, Message, check_size
+from packcall.models._tensors import Feed, Fetch, TensorSpec, Variable
+from packcall.models._text_form import decode_text
 
 _BINARY_SUFFIXES = (".pb", ".binpb", ".bin")
 

@@ -10,10 +10,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from . import _hub
-from ._errors import LoadError, suggest
-from ._layout import choose_model_files
-from ._registry import known_suffixes, runtimes
+from packcall.models import _hub
+from packcall.models._errors import LoadError, suggest
+from packcall.models._layout import choose_model_files
+from packcall.models._registry import known_suffixes, runtimes
 
 _REFERENCE = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 _LFS_POINTER = b"version https://git-lfs"

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from ._data_type import DataType
-from ._message import Message
+from packcall.models._data_type import DataType
+from packcall.models._message import Message
 
 _Spec = TypeVar("_Spec", bound="TensorSpec")
 

@@ -6,9 +6,9 @@ import codecs
 import re
 from typing import Any
 
-from ._data_type import DataType
-from ._errors import SignatureError, quote_names, suggest
-from ._schema import protobuf_module
+from packcall.models._data_type import DataType
+from packcall.models._errors import SignatureError, quote_names, suggest
+from packcall.models._schema import protobuf_module
 
 # UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
 _BYTE_ORDER_MARKS = {

@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from . import _source
-from ._batcher import Batcher
-from ._binding import Binding, shapes_overlap
-from ._checks import numpy_dtype
-from ._data_type import DataType
-from ._errors import LoadError, SignatureError, TensorError, quote_names, suggest
-from ._merging import Batching
-from ._runtime import Runtime, Session
-from ._signature import Signature
-from ._stats import Recorder
-from ._tensors import Feed, TensorSpec
+from packcall.models import _source
+from packcall.models._batcher import Batcher
+from packcall.models._binding import Binding, shapes_overlap
+from packcall.models._checks import numpy_dtype
+from packcall.models._data_type import DataType
+from packcall.models._errors import LoadError, SignatureError, TensorError, quote_names, suggest
+from packcall.models._merging import Batching
+from packcall.models._runtime import Runtime, Session
+from packcall.models._signature import Signature
+from packcall.models._stats import Recorder
+from packcall.models._tensors import Feed, TensorSpec
 
 SignatureLike = Signature | str | os.PathLike[str] | None
 

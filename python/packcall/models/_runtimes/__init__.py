@@ -1,11 +1,11 @@
 """The built-in runtimes. Each imports its library only when it opens a model."""
 
-from .nnef import NnefRuntime
-from .onnx import OnnxRuntime
-from .python import PythonRuntime
-from .sklearn import SklearnRuntime
-from .torch import TorchRuntime
-from .tvm import TvmRuntime
+from packcall.models._runtimes.nnef import NnefRuntime
+from packcall.models._runtimes.onnx import OnnxRuntime
+from packcall.models._runtimes.python import PythonRuntime
+from packcall.models._runtimes.sklearn import SklearnRuntime
+from packcall.models._runtimes.torch import TorchRuntime
+from packcall.models._runtimes.tvm import TvmRuntime
 
 # Python comes last, since it accepts every callable, and a torch module is one.
 BUILT_IN = (

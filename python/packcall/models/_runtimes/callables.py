@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from .._binding import DEFAULT_OUTPUT
-from .._data_type import DataType, data_type_or_unset
-from .._tensors import Feed, Fetch, TensorId
+from packcall.models._binding import DEFAULT_OUTPUT
+from packcall.models._data_type import DataType, data_type_or_unset
+from packcall.models._tensors import Feed, Fetch, TensorId
 
 _DEFAULT_INPUT = "input"
 _Parameter = inspect.Parameter

@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .._data_type import data_type_or_unset
-from .._errors import LoadError, import_optional
-from .._runtime import Runtime, Session
-from .._tensors import Feed, Fetch
+from packcall.models._data_type import data_type_or_unset
+from packcall.models._errors import LoadError, import_optional
+from packcall.models._runtime import Runtime, Session
+from packcall.models._tensors import Feed, Fetch
 
 _GRAPH_FILE = "graph.nnef"
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from .._data_type import data_type_or_unset
-from .._errors import LoadError, import_optional, quote_names, suggest
-from .._runtime import Runtime, Session
-from .._tensors import Feed, Fetch, TensorShape
+from packcall.models._data_type import data_type_or_unset
+from packcall.models._errors import LoadError, import_optional, quote_names, suggest
+from packcall.models._runtime import Runtime, Session
+from packcall.models._tensors import Feed, Fetch, TensorShape
 
 _PURPOSE = "running an ONNX model"
 _WEIGHTS_FOLDER_SETTING = "session.model_external_initializers_file_folder_path"

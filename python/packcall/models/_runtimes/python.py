@@ -6,9 +6,9 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from .._errors import LoadError, quote_names
-from .._runtime import Runtime, Session
-from .callables import Parameters, declared_outputs, name_outputs
+from packcall.models._errors import LoadError, quote_names
+from packcall.models._runtime import Runtime, Session
+from packcall.models._runtimes.callables import Parameters, declared_outputs, name_outputs
 
 
 class PythonRuntime(Runtime):

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import LoadError, import_optional
-from .._runtime import Runtime, Session
-from .._tensors import Feed, Fetch
+from packcall.models._errors import LoadError, import_optional
+from packcall.models._runtime import Runtime, Session
+from packcall.models._tensors import Feed, Fetch
 
 _PURPOSE = "running a scikit-learn model"
 _INPUT = "X"

@@ -10,10 +10,10 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from .._binding import DEFAULT_OUTPUT
-from .._errors import LoadError, import_optional
-from .._runtime import Runtime, Session
-from .._tensors import Feed, Fetch
+from packcall.models._binding import DEFAULT_OUTPUT
+from packcall.models._errors import LoadError, import_optional
+from packcall.models._runtime import Runtime, Session
+from packcall.models._tensors import Feed, Fetch
 
 _CONFIG = "config.json"
 _ZIP_START = b"PK"
@@ -36,7 +36,11 @@ class TorchRuntime(Runtime):
     def open(self, source: Any, *, device: str = "cpu", allow_pickle: bool = False) -> Session:
         """Load a model; docs/models.md describes the options."""
         torch = import_optional("torch", "torch", "running a PyTorch model")
-        from .torch_sessions import ExportedSession, ModuleSession, ScriptSession
+        from packcall.models._runtimes.torch_sessions import (
+            ExportedSession,
+            ModuleSession,
+            ScriptSession,
+        )
 
         try:
             torch.empty(0, device=device)
@@ -87,7 +91,7 @@ def _read_torchscript(torch: Any, file: Any) -> Any:
 
 
 def _open_folder(folder: Path, device: str) -> Session:
-    from .torch_sessions import ModuleSession
+    from packcall.models._runtimes.torch_sessions import ModuleSession
 
     config = json.loads((folder / _CONFIG).read_bytes())
     if "pretrained_cfg" in config:

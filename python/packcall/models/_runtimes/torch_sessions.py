@@ -12,12 +12,12 @@ import numpy as np
 import torch
 from torch.utils import _pytree as pytree
 
-from .._binding import DEFAULT_OUTPUT
-from .._data_type import data_type_or_unset
-from .._errors import TensorError
-from .._runtime import Session
-from .._tensors import Feed, Fetch, TensorId
-from .callables import Parameters, name_outputs
+from packcall.models._binding import DEFAULT_OUTPUT
+from packcall.models._data_type import data_type_or_unset
+from packcall.models._errors import TensorError
+from packcall.models._runtime import Session
+from packcall.models._runtimes.callables import Parameters, name_outputs
+from packcall.models._tensors import Feed, Fetch, TensorId
 
 
 class _TorchSession(Session):

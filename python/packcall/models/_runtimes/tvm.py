@@ -15,11 +15,12 @@ from typing import Any
 
 import numpy as np
 
-from .._binding import DEFAULT_OUTPUT
-from .._data_type import data_type_or_unset
-from .._errors import LoadError, TensorError, missing_extra
-from .._runtime import Runtime, Session
-from .._tensors import Feed, Fetch, TensorId, TensorShape
+from packcall._tvm import load_tvm_ffi
+from packcall.models._binding import DEFAULT_OUTPUT
+from packcall.models._data_type import data_type_or_unset
+from packcall.models._errors import LoadError, TensorError, missing_extra
+from packcall.models._runtime import Runtime, Session
+from packcall.models._tensors import Feed, Fetch, TensorId, TensorShape
 
 _ALIGNMENT = 64
 _CPU, _DEVICE_ID, _POOLED_ALLOCATOR = 1, 0, 2
@@ -115,8 +116,6 @@ def _tvm_ffi_with_runtime() -> Any:
     package = importlib.util.find_spec("tvm")
     if package is None or package.origin is None or importlib.util.find_spec("tvm_ffi") is None:
         raise missing_extra("apache-tvm", "tvm-runtime", "running a TVM model")
-    from packcall._tvm import load_tvm_ffi
-
     tvm_ffi = load_tvm_ffi()
     tvm_ffi.load_module(Path(package.origin).parent / "lib" / "libtvm_runtime.so")
     return tvm_ffi
