@@ -17,9 +17,9 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import org.packcall.Function;
+import org.packcall.Model;
 import org.packcall.NDArray;
 import org.packcall.Python;
-import org.packcall.TVMValue;
 
 /**
  * Semantic search on loopback: Java serves and ranks, and Python runs the model.
@@ -32,19 +32,24 @@ public final class SearchService {
   private static final int HITS = 3;
   private static final int MAX_BODY_BYTES = 1 << 20;
 
-  private final Function embed;
+  private final Model encoder;
   private final Function toJson;
   private final List<String> documents;
   private final FloatBuffer index;
 
   private SearchService(Python py, List<String> documents) {
-    this.embed = py.function("encoder", "embed");
+    this.encoder = Model.load(py, "encoder:embed");
     this.toJson = py.function("json", "dumps");
     this.documents = documents;
-    try (TVMValue vectors = embed.call(documents, progress("Indexed"))) {
+    try (NDArray vectors = embed(documents, progress("Indexed"))) {
       // numpy's own memory, not a copy. The buffer keeps it alive.
-      this.index = vectors.asNDArray().buffer().asFloatBuffer();
+      this.index = vectors.buffer().asFloatBuffer();
     }
+  }
+
+  /** One vector for each text. The model's feeds are the parameters of encoder.embed. */
+  private NDArray embed(List<String> texts, Function.Callback progress) {
+    return (NDArray) encoder.call(Map.of("texts", texts, "progress", progress)).get("output");
   }
 
   /** A Java callback that Python calls after each batch. */
@@ -58,8 +63,8 @@ public final class SearchService {
   /** {@code GET /search?q=TEXT} gives the nearest documents, best first. */
   private Object search(HttpExchange request) {
     float[] query;
-    try (TVMValue vector = embed.call(List.of(parameter(request, "q")))) {
-      query = vector.asNDArray().asFloatArray();
+    try (NDArray vector = embed(List.of(parameter(request, "q")), args -> null)) {
+      query = vector.asFloatArray();
     }
     List<Hit> hits = new ArrayList<>();
     for (int row = 0; row < documents.size(); row++) {
@@ -82,8 +87,7 @@ public final class SearchService {
     if (body.length > MAX_BODY_BYTES) {
       throw new BadRequest(413, "Send at most " + MAX_BODY_BYTES + " bytes");
     }
-    try (TVMValue result = embed.call(lines(new String(body, UTF_8)), progress("Embedded"))) {
-      NDArray vectors = result.asNDArray();
+    try (NDArray vectors = embed(lines(new String(body, UTF_8)), progress("Embedded"))) {
       FloatBuffer values = vectors.buffer().asFloatBuffer();
       List<List<Float>> rows = new ArrayList<>();
       while (values.hasRemaining()) {
