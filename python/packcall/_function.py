@@ -227,12 +227,26 @@ class Function(TVMValue, _native.Callable):
 _native.enable_vectorcall(Function)
 
 
+def _class_with_static(method: Any) -> Any:
+    """The method tells only its class's name, which does not find a class of another loader."""
+    pending: list[Any] = [sys.modules["_jpype"]._JObject]
+    seen: set[type] = set()
+    while pending:
+        kind = pending.pop()
+        if any(member is method for member in vars(kind).values()):
+            return kind
+        unseen = set(type.__subclasses__(kind)) - seen
+        seen |= unseen
+        pending += unseen
+    return sys.modules["jpype"].JClass(method.__qualname__.rpartition(".")[0])
+
+
 def _from_java(value: Any) -> Any:
     """A JPype object or method as a Function; anything else as it is."""
     if _jpype_bridge.is_java_method(value):
         owner = value.__self__
-        if owner is None:  # static: JPype names the class only here
-            owner = sys.modules["jpype"].JClass(value.__qualname__.rpartition(".")[0]).class_
+        if owner is None:
+            owner = _class_with_static(value).class_
         arguments = (owner, value.__name__, value.__self__ is None)
     elif _jpype_bridge.is_java_type(type(value)):
         arguments = (value, None, False)
