@@ -9,6 +9,8 @@ from importlib.metadata import entry_points
 import pytest
 
 PLUGIN = "packcall.testing.plugin"
+# Wide reports, and JVMs that start quickly.
+SETTINGS = {"COLUMNS": "200", "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
 
 
 class Project:
@@ -29,7 +31,7 @@ class Project:
         done = subprocess.run(
             [sys.executable, *map(str, arguments)],
             cwd=self.folder / folder,
-            env={**inherited, "COLUMNS": "200", **(environment or {})},
+            env={**inherited, **SETTINGS, **(environment or {})},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

@@ -59,6 +59,8 @@ def test_classes_are_new_each_time(java, number):
         public class Start {{ static int value = {number}; }}
     """)
     assert counter.next() == number + 1
+    Function.register("app.next", counter.next)
+    assert Function.require("app.next")() == number + 2
 
 
 def test_java_asserts_are_on(java, jvm):

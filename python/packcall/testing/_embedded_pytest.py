@@ -19,6 +19,9 @@ _PLUGIN = "packcall.testing.plugin"
 # File descriptors and signals belong to the JVM, whose build tool reads its results from them.
 _OPTIONS = ("--capture=sys", "-p", "no:faulthandler", "--color=no")
 
+# packcall, and on a second run every plugin, is imported before pytest could rewrite it.
+_EXPECTED_WARNING = "-Wignore::pytest.PytestAssertRewriteWarning"
+
 
 @dataclass
 class Case:
@@ -89,14 +92,15 @@ def _has_entry_point() -> bool:
 def run(tests: Path, arguments: list[str]) -> list[Case]:
     """Raises RuntimeError, with pytest's output, if the run fails and no case shows it."""
     recorder, output, saved = _Recorder(), io.StringIO(), SavedRegistry()
-    options = [*_OPTIONS, *(() if _has_entry_point() else ("-p", _PLUGIN))]
+    options = [*_OPTIONS, "--continue-on-collection-errors"]
+    options += () if _has_entry_point() else ("-p", _PLUGIN)
     try:
         with (
             _test_modules_forgotten(tests if tests.is_dir() else tests.parent),
             contextlib.redirect_stdout(output),
             contextlib.redirect_stderr(output),
         ):
-            command = [*options, "--continue-on-collection-errors", *arguments, str(tests)]
+            command = [*options, *arguments, _EXPECTED_WARNING, str(tests)]
             status = pytest.main(command, plugins=[recorder])
     finally:
         saved.restore()
