@@ -31,7 +31,9 @@ class Path {
 class Encoder {
  public:
   // `typed`: Java wants fields alone, so records need no handle.
-  Encoder(Peer* peer, Writer& out, bool typed) : peer_(peer), out_(out), typed_(typed) { restart(); }
+  Encoder(Peer* peer, Writer& out, bool typed) : peer_(peer), out_(out), typed_(typed) {
+    restart();
+  }
 
   void restart();
   bool value(PyObject* value);

@@ -62,7 +62,8 @@ PyRef Decoder::value(int depth, bool as_key) {
     return PyRef::take(PyFloat_FromDouble(number));
   }
   if (!in_.ok()) return truncated();
-  if (tag <= kTrue) return PyRef::borrow(tag == kNone ? Py_None : tag == kTrue ? Py_True : Py_False);
+  if (tag <= kTrue)
+    return PyRef::borrow(tag == kNone ? Py_None : tag == kTrue ? Py_True : Py_False);
   return tag == kUtf16 ? utf16() : compound(tag, depth + 1, as_key);
 }
 

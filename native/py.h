@@ -38,7 +38,8 @@ PyRef call_method(PyObject* self, const char* name, Args*... args) {
   PyRef interned = PyRef::take(PyUnicode_InternFromString(name));
   if (!interned) return {};
   PyObject* stack[] = {self, args...};
-  return PyRef::take(PyObject_VectorcallMethod(interned.get(), stack, 1 + sizeof...(args), nullptr));
+  return PyRef::take(
+      PyObject_VectorcallMethod(interned.get(), stack, 1 + sizeof...(args), nullptr));
 }
 
 // Clears the current error and returns its exception, with the traceback attached.

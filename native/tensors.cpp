@@ -6,7 +6,14 @@
 namespace packcall {
 namespace {
 
-enum TypeCode : uint8_t { kSigned = 0, kUnsigned = 1, kReal = 2, kBfloat = 4, kComplex = 5, kBool = 6 };
+enum TypeCode : uint8_t {
+  kSigned = 0,
+  kUnsigned = 1,
+  kReal = 2,
+  kBfloat = 4,
+  kComplex = 5,
+  kBool = 6
+};
 constexpr int32_t kCpu = 1;
 
 bool numpy_loaded = false;

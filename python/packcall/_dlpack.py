@@ -58,8 +58,8 @@ class _Retyped:
 
 
 def bits_of(bfloat16_tensor: Any) -> NDArray[np.uint16]:
-    bits: Any = _Retyped(bfloat16_tensor, UNSIGNED)
-    return np.from_dlpack(bits)
+    retyped: Any = _Retyped(bfloat16_tensor, UNSIGNED)
+    return np.asarray(np.from_dlpack(retyped), np.uint16)
 
 
 class DLTensor:

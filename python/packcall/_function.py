@@ -72,7 +72,9 @@ class Function(TVMValue, _native.Callable):
     def getFunction(name: str) -> Function | None:
         """The function registered under `name`, or None."""
         found = _registry.lookup(name)
-        return found if found is None or isinstance(found, Function) else Function._wrap(found, name)
+        return (
+            found if found is None or isinstance(found, Function) else Function._wrap(found, name)
+        )
 
     get = getFunction
 
@@ -146,7 +148,9 @@ class Function(TVMValue, _native.Callable):
     def call(self, /, *args: Any, **kwargs: Any) -> TVMValue:
         """Calls with the pending arguments and then these."""
         pending = self._take_pending()
-        plain = [a if isinstance(a, Function) or not isinstance(a, TVMValue) else a.value for a in args]
+        plain = [
+            a if isinstance(a, Function) or not isinstance(a, TVMValue) else a.value for a in args
+        ]
         try:
             result = self(*pending, *plain, **kwargs)
         except TypeError as error:
@@ -209,7 +213,11 @@ class Function(TVMValue, _native.Callable):
     def __getattr__(self, name: str) -> Any:
         # A Java lambda keeps its interface's methods, such as `apply`.
         target = self._target
-        if name[0] != "_" and isinstance(target, _native.JavaRef) and target.peer in _jpype_bridge.peers:
+        if (
+            name[0] != "_"
+            and isinstance(target, _native.JavaRef)
+            and target.peer in _jpype_bridge.peers
+        ):
             return getattr(_jpype_bridge.to_jpype(target), name)
         raise AttributeError(f"'Function' object has no attribute {name!r}")
 

@@ -27,10 +27,9 @@ class InProcessPeer(Peer):
         return error
 
     def place(self, array: Any) -> Placement:
-        import numpy as np
-
-        native = np.require(array, array.dtype.newbyteorder("="), ["C", "A", "E"])
-        return native, "", native.ctypes.data
+        if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
+            array = array.astype(array.dtype.newbyteorder("="), order="C", subok=False)
+        return array, "", array.ctypes.data
 
 
 def connect() -> InProcessPeer:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import logging
 import sys
@@ -37,7 +38,7 @@ class _Lines(io.TextIOBase):
     encoding = "utf-8"
 
     def __init__(self, sink: _Sink, name: str, level: int, original: Any) -> None:
-        self._emit = lambda line: sink(name, level, line)
+        self._emit = functools.partial(sink, name, level)
         self._original = original
         self._partial = threading.local()
 

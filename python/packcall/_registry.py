@@ -98,7 +98,9 @@ def near_names(name: str, known: Iterable[str]) -> str:
 
 
 def missing(name: str) -> str:
-    return f"no function is registered as {name!r}{near_names(name, names()) or '; register it first'}"
+    return (
+        f"no function is registered as {name!r}{near_names(name, names()) or '; register it first'}"
+    )
 
 
 def snapshot() -> Snapshot:

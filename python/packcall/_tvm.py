@@ -106,11 +106,18 @@ def _aligned(value: Any, copies: list[tuple[Any, Any]]) -> Any:
     if np is None or not isinstance(value, np.ndarray):
         return value
     flags = value.flags
-    if flags.c_contiguous and flags.writeable and value.dtype.isnative and value.ctypes.data % 64 == 0:
+    if (
+        flags.c_contiguous
+        and flags.writeable
+        and value.dtype.isnative
+        and value.ctypes.data % 64 == 0
+    ):
         return value
     raw = np.empty(value.nbytes + 64, np.uint8)
     start = -raw.ctypes.data % 64
-    copy = raw[start : start + value.nbytes].view(value.dtype.newbyteorder("=")).reshape(value.shape)
+    copy = (
+        raw[start : start + value.nbytes].view(value.dtype.newbyteorder("=")).reshape(value.shape)
+    )
     copy[...] = value
     if flags.writeable:
         copies.append((value, copy))
@@ -190,7 +197,9 @@ def _load_kernel_runtime(ffi: Any, path: str) -> None:
         if image.find(b"__TVMBackend") < 0 or "tvm" in sys.modules:
             return
     spec = importlib.util.find_spec("tvm")
-    found = sorted(Path(spec.origin).parent.glob("**/libtvm_runtime.*")) if spec and spec.origin else []
+    found = (
+        sorted(Path(spec.origin).parent.glob("**/libtvm_runtime.*")) if spec and spec.origin else []
+    )
     if not found:
         raise ImportError(f"{path} needs TVM's runtime: install the `tvm-runtime` extra")
     ffi.load_module(str(found[0]))

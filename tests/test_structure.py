@@ -1,0 +1,98 @@
+"""The direction of imports, and the public names of both languages."""
+
+import ast
+import importlib
+import inspect
+import os
+import re
+import subprocess
+import zipfile
+from pathlib import Path
+
+from packcall._find_java import find_java
+from packcall._installation import jar_path
+
+PACKAGE = Path(__file__).parents[1] / "python" / "packcall"
+NAMES = Path(__file__).with_name("public_names.txt")
+
+# A module may import from its own layer and from those after it. What is not named is the core.
+CORE = "core"
+LAYERS = [
+    {"__main__", "_cli", "testing", "_stubs"},
+    {"models"},
+    {"nnef"},
+    {CORE},
+    {"_jvm", "_java_host", "_jpype_bridge", "_signals", "_blas", "_find_java", "_installation"},
+    {"_import_hooks", "_native"},
+]
+
+
+def layer(module):
+    return next((i for i, names in enumerate(LAYERS) if module in names), LAYERS.index({CORE}))
+
+
+def imported_modules(file):
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{file} has a relative import"
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        yield from (name.split(".")[1] for name in names if name.startswith("packcall."))
+
+
+def test_imports_point_one_way():
+    upward = {
+        f"{file.relative_to(PACKAGE)} imports {module}"
+        for file in PACKAGE.rglob("*.py")
+        for module in imported_modules(file)
+        if layer(module) < layer(file.relative_to(PACKAGE).parts[0].removesuffix(".py"))
+    }
+    assert upward == set()
+
+
+def parameters(function):
+    signature = inspect.signature(function)
+    bare = [
+        p.replace(annotation=p.empty, default=p.empty if p.default is p.empty else ...)
+        for p in signature.parameters.values()
+    ]
+    return str(inspect.Signature(bare)).replace("Ellipsis", "...")
+
+
+def python_names():
+    for package in ("packcall", "packcall.models", "packcall.nnef", "packcall.testing"):
+        module = importlib.import_module(package)
+        for name in module.__all__:
+            value = getattr(module, name)
+            yield f"{package}.{name}" + (parameters(value) if inspect.isfunction(value) else "")
+            members = vars(value) if inspect.isclass(value) else {}
+            for member in {*members, *getattr(value, "__dataclass_fields__", ())}:
+                if not member.startswith("_"):
+                    found = getattr(value, member, None)
+                    shape = parameters(found) if inspect.isfunction(found) else ""
+                    yield f"{package}.{name}.{member}{shape}"
+
+
+def java_names():
+    with zipfile.ZipFile(jar_path()) as jar:
+        classes = [n[:-6].replace("/", ".") for n in jar.namelist() if n.endswith(".class")]
+    javap = [find_java().home / "bin/javap", "-public", "-cp", jar_path(), *classes]
+    listing = subprocess.run(javap, capture_output=True, text=True, check=True, timeout=120).stdout
+    types = re.findall(
+        r"^(public .*?(?:class|interface) ([\w.$]+).*?) \{\n(.*?)^\}", listing, re.M | re.S
+    )
+    public = {name for _, name, _ in types}
+    for declaration, name, body in types:
+        if name.partition("$")[0] in public:
+            yield declaration
+            members = (line.strip().removeprefix("public ") for line in body.splitlines())
+            yield from (f"{name}: {member}" for member in members)
+
+
+def test_public_names_are_as_listed():
+    """A removed line breaks users. After adding names, run this with UPDATE_PUBLIC_NAMES=1."""
+    names = sorted({*python_names(), *java_names()})
+    if os.environ.get("UPDATE_PUBLIC_NAMES"):
+        NAMES.write_text("\n".join(names) + "\n")
+    assert names == NAMES.read_text().splitlines()
