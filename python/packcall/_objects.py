@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import math
 import sys
+from collections.abc import Hashable
 from typing import Any
 
 from packcall import _tvm
@@ -104,7 +105,7 @@ def structural_hash(value: Any) -> int:
         return hash(frozenset((key, structural_hash(item)) for key, item in value.items()))
     if isinstance(value, set):
         return hash(frozenset(value))
-    return hash(value) if type(value).__hash__ and value == value else 0
+    return hash(value) if isinstance(value, Hashable) and value == value else 0
 
 
 def show(value: object) -> str:

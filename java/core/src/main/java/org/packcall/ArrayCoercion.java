@@ -1,7 +1,9 @@
 package org.packcall;
 
 import java.lang.reflect.Array;
+import java.util.ArrayList;
 import java.util.Collection;
+import java.util.List;
 
 /** To a Java array, from a list or a tensor. A tensor of rank n fills an array of n dimensions. */
 record ArrayCoercion(Class<?> type, Coercion item) implements Coercion {
@@ -11,7 +13,7 @@ record ArrayCoercion(Class<?> type, Coercion item) implements Coercion {
       return plain;
     }
     if (plain instanceof NDArray tensor) {
-      return fromTensor(tensor);
+      return holdsPrimitives() ? fromTensor(tensor) : convert(toList(tensor));
     }
     if (!(plain instanceof Collection<?> items)) {
       throw Mismatch.expected(type.getSimpleName(), Coercions.unwrap(plain));
@@ -29,6 +31,34 @@ record ArrayCoercion(Class<?> type, Coercion item) implements Coercion {
     return array;
   }
 
+  private boolean holdsPrimitives() {
+    return type.getComponentType().isPrimitive()
+        || item instanceof ArrayCoercion inner && inner.holdsPrimitives();
+  }
+
+  /** What NumPy's {@code tolist()} would have given. */
+  static List<?> toList(NDArray tensor) {
+    long[] shape = tensor.shape();
+    if (shape.length == 0) {
+      throw new Mismatch("expected a list, got a tensor of rank 0");
+    }
+    String dtype = tensor.dtype().toString();
+    Class<?> row =
+        dtype.contains("int")
+            ? long[].class
+            : dtype.equals("bool") ? boolean[].class : double[].class;
+    return nest(Elements.read(tensor, row), shape, 0, 0);
+  }
+
+  private static List<?> nest(Object flat, long[] shape, int axis, int index) {
+    int length = Math.toIntExact(shape[axis]);
+    List<Object> items = new ArrayList<>(length);
+    for (int at = index * length; items.size() < length; at++) {
+      items.add(axis == shape.length - 1 ? Array.get(flat, at) : nest(flat, shape, axis + 1, at));
+    }
+    return items;
+  }
+
   private Object fromTensor(NDArray tensor) {
     Class<?> row = type;
     int rank = 1;
@@ -36,7 +66,7 @@ record ArrayCoercion(Class<?> type, Coercion item) implements Coercion {
       row = row.getComponentType();
     }
     long[] shape = tensor.shape();
-    if (!row.getComponentType().isPrimitive() || rank > 1 && rank != shape.length) {
+    if (rank > 1 && rank != shape.length) {
       throw Mismatch.expected(type.getSimpleName(), tensor);
     }
     Object flat = Elements.read(tensor, row);

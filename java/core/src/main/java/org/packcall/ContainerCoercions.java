@@ -81,6 +81,9 @@ final class ContainerCoercions {
       if (plain == null) {
         return null;
       }
+      if (plain instanceof NDArray tensor) {
+        return convert(ArrayCoercion.toList(tensor));
+      }
       if (!(plain instanceof Collection<?> items)) {
         throw Mismatch.expected(kind.getSimpleName(), Coercions.unwrap(plain));
       }
@@ -104,6 +107,11 @@ final class ContainerCoercions {
     @Override
     public boolean isTyped() {
       return item.isTyped();
+    }
+
+    @Override
+    public boolean copiesHandle() {
+      return true;
     }
   }
 

@@ -148,6 +148,16 @@ class TensorValuesConformance {
   }
 
   @Test
+  void aTensorConvertsToLists() {
+    try (NDArray pixels = tensor("np.array([[1, 200], [3, 4]], 'uint8')");
+        NDArray scores = tensor("np.array([0.5], 'float32')")) {
+      assertEquals(List.of(List.of(1L, 200L), List.of(3L, 4L)), pixels.as(List.class));
+      assertArrayEquals(new Float[] {0.5f}, scores.as(Float[].class));
+      assertRefused(() -> pixels.as(Byte[][].class), "[0][1]", "200");
+    }
+  }
+
+  @Test
   void emptyAndRankZeroKeepShapeAndType() {
     for (long[] shape : new long[][] {{}, {0}, {3, 0}}) {
       try (NDArray array = evaluate("np.ones(x.tolist(), 'int16')", shape).asNDArray()) {
