@@ -15,6 +15,7 @@ namespace {
 // PYTHONPATH goes last, so that it cannot shadow the chosen environment.
 constexpr char kPrelude[] =
     "import os, sys, threading\n"
+    "sys.path[:] = [entry for entry in sys.path if entry != '/dev/null']\n"
     "sys.path += filter(None, os.environ.get('PYTHONPATH', '').split(os.pathsep))\n"
     "import packcall._java_host\n"
     "packcall._java_host.prepare()\n";
@@ -53,8 +54,10 @@ PyStatus initialise(const char* executable) {
   if (!PyStatus_Exception(status)) {
     status = PyConfig_SetBytesString(&config, &config.executable, executable);
   }
-  if (!PyStatus_Exception(status))
-    status = PyConfig_SetString(&config, &config.pythonpath_env, L"");
+  if (!PyStatus_Exception(status)) {
+    // A stand-in that the prelude removes. To Python 3.10 an empty one is the working folder.
+    status = PyConfig_SetString(&config, &config.pythonpath_env, L"/dev/null");
+  }
   if (!PyStatus_Exception(status)) status = Py_InitializeFromConfig(&config);
   PyConfig_Clear(&config);
   return status;

@@ -3,11 +3,25 @@ package org.packcall;
 import java.io.BufferedInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
+import java.lang.reflect.Proxy;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
 
 /** Decodes the messages on stdin for so many seconds. Each must be read, or clearly refused. */
 final class FuzzJava extends Peer {
+  // A handle in a set asks Python for its hash, and these handles name nothing there.
+  private static final Transport UNANSWERED =
+      (Transport)
+          Proxy.newProxyInstance(
+              Transport.class.getClassLoader(),
+              new Class<?>[] {Transport.class},
+              (self, method, args) -> {
+                if (method.getName().equals("needsHelperThread")) {
+                  return false;
+                }
+                throw Wire.malformed("stale handle");
+              });
+
   private FuzzJava() {
     super(new Pressure("self", null));
   }
@@ -16,7 +30,7 @@ final class FuzzJava extends Peer {
     DataInputStream in = new DataInputStream(new BufferedInputStream(System.in));
     long end = System.nanoTime() + (long) (Double.parseDouble(args[0]) * 1e9);
     Message message = new Message(ByteBuffer.allocateDirect(1 << 20));
-    message.scope = Scope.LOCAL;
+    message.scope = new Scope(UNANSWERED, 0);
     FuzzJava peer = new FuzzJava();
     long count = 0;
     long accepted = 0;
@@ -28,7 +42,7 @@ final class FuzzJava extends Peer {
         message.reader.readValue(false).release();
         message.reader.readValue(false).release();
         accepted++;
-      } catch (PackedException | Mismatch | IllegalArgumentException refused) {
+      } catch (PackedException | IllegalArgumentException refused) {
         // The right answer to most of them.
       } catch (RuntimeException | Error failure) {
         throw new AssertionError(HexFormat.of().formatHex(bytes), failure);
@@ -50,7 +64,7 @@ final class FuzzJava extends Peer {
 
   @Override
   Transport transport() {
-    return null;
+    return UNANSWERED;
   }
 
   @Override
