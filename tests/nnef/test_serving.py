@@ -72,6 +72,21 @@ def test_inspect_describes_and_draws_a_graph(write_model):
     assert inspect("--dot").stdout.strip() == nnef.load(model).to_dot().strip()
 
 
+def test_inspect_imports_a_registry(write_model, tmp_path):
+    (tmp_path / "acme_ops.py").write_text(
+        "from packcall import nnef\n"
+        "registry = nnef.Registry('acme')\n"
+        "registry.register_unit_element_wise('cube', lambda x: x**3)\n"
+    )
+    model = write_model("y = cube(x);", header="extension tract_registry acme;")
+    options = ["--dot", "--option", "registries=acme_ops:registry"]
+    command = [sys.executable, "-m", "packcall", "inspect", model, *options]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    assert "cube\\ny: float32[2, 3]" in done.stdout, done.stderr
+    with pytest.raises(nnef.NnefError, match="cannot import the registry 'os:registry'"):
+        nnef.load(model, ["os:registry"])
+
+
 @pytest.mark.parametrize(("layout", "rank"), [("NCHW", 4), ("NHWC", 4), ("NCHW4c", 5), ("WH", 2)])
 @pytest.mark.parametrize("pool", ["global_avg_pool2d", "global_max_pool2d"])
 def test_global_pooling_follows_the_layout(pool, layout, rank, oracle, tmp_path):
