@@ -79,10 +79,11 @@ class Inspector:
                 if name in hints:
                     yield Member(name, hints[name])
             elif listed is not None or _is_defined_in(value, module):
+                if _is_type_alias(value):
+                    continue
                 if isinstance(value, type):
                     yield value
-                if not _is_type_alias(value):
-                    yield self.function(name, value)
+                yield self.function(name, value)
 
     def of_class(self, kind: type) -> Iterator[Member]:
         attributes: dict[str, Any] = {}
@@ -126,4 +127,5 @@ def _is_defined_in(value: Any, module: ModuleType) -> bool:
 
 
 def _is_type_alias(value: Any) -> bool:
-    return type(value).__module__ in ("typing", "types") and not isinstance(value, type)
+    # Not isinstance: in Python 3.10 `list[int]` claims to be a class.
+    return type(value).__module__ in ("typing", "types") and not issubclass(type(value), type)

@@ -7,15 +7,15 @@ import static org.packcall.junit.Outcomes.assertMentions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.EnabledIf;
 import org.packcall.Function;
 import org.packcall.Python;
 
 /** What the extension says when a test leaks, or asks for something that is not there. */
 class FailuresTest {
   @WithPython
-  @EnabledIf(Outcomes.ONLY_AS_SAMPLE)
+  @Tag(SampleFilter.SAMPLE)
   static class Sample {
     final List<Object> kept = new ArrayList<>();
 
@@ -54,7 +54,7 @@ class FailuresTest {
   }
 
   @WithPython(path = "no/such/folder")
-  @EnabledIf(Outcomes.ONLY_AS_SAMPLE)
+  @Tag(SampleFilter.SAMPLE)
   static class WrongPath {
     @Test
     void neverRuns() {}

@@ -5,25 +5,17 @@ import static org.junit.platform.engine.discovery.DiscoverySelectors.selectClass
 
 import java.util.Map;
 import java.util.TreeMap;
-import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.platform.engine.TestExecutionResult;
 import org.junit.platform.testkit.engine.EngineTestKit;
 
 /** Runs a sample test class, some of whose tests fail on purpose. */
 final class Outcomes {
-  static final String ONLY_AS_SAMPLE = "org.packcall.junit.Outcomes#isSample";
-
   private Outcomes() {}
-
-  static boolean isSample(ExtensionContext context) {
-    return context.getConfigurationParameter("sample").isPresent();
-  }
 
   /** By display name: the status, and then the message if there is one. */
   static Map<String, String> of(Class<?> sample) {
     Map<String, String> outcomes = new TreeMap<>();
     EngineTestKit.engine("junit-jupiter")
-        .configurationParameter("sample", "true")
         .selectors(selectClass(sample))
         .execute()
         .allEvents()

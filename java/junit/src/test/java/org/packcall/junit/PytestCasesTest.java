@@ -12,9 +12,9 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicContainer;
 import org.junit.jupiter.api.DynamicNode;
 import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
-import org.junit.jupiter.api.condition.EnabledIf;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -25,7 +25,7 @@ import org.packcall.PythonException;
 class PytestCasesTest {
   @WithPython
   @AllowLeaks
-  @EnabledIf(Outcomes.ONLY_AS_SAMPLE)
+  @Tag(SampleFilter.SAMPLE)
   static class Sample {
     @TestFactory
     Stream<DynamicNode> pytest(Python python) {
@@ -48,7 +48,8 @@ class PytestCasesTest {
 
   private static Executable onlyCase(Python python, Path folder, String source) throws IOException {
     Files.writeString(Files.createDirectories(folder).resolve("test_same_name.py"), source);
-    var file = (DynamicContainer) PytestCases.run(python, folder, "-Werror").findFirst().orElseThrow();
+    var file =
+        (DynamicContainer) PytestCases.run(python, folder, "-Werror").findFirst().orElseThrow();
     return ((DynamicTest) file.getChildren().findFirst().orElseThrow()).getExecutable();
   }
 
