@@ -41,7 +41,8 @@ class RunningCall {
   RunningCall* previous_ = nullptr;
 };
 
-// What a call to `target` invokes: the function itself, or a wrapper that applies its type hints.
+// What a call to `target` invokes: the function itself, or a wrapper that applies its type hints,
+// or (wrapper, function, expectations) if the decoder can often do the wrapper's work.
 PyRef resolve(Peer* peer, uint64_t target, bool& stale) {
   if (target == 0) return PyRef::take(PyObject_GetAttrString(peer->object(), "call_named"));
   HandleTable::Slot* slot = peer->state->exports.find(target);
@@ -51,7 +52,7 @@ PyRef resolve(Peer* peer, uint64_t target, bool& stale) {
   }
   if (slot->adapted) return PyRef::borrow(slot->adapted.get());
   PyRef function = PyRef::borrow(slot->object.get());
-  PyRef adapted = call_method(peer->object(), "adapt", function.get());
+  PyRef adapted = call_method(peer->object(), "plan_call", function.get());
   slot = peer->state->exports.find(target);
   if (adapted && slot && !slot->adapted) slot->adapted = PyRef::borrow(adapted.get());
   return adapted;
@@ -83,9 +84,15 @@ PyRef run(Peer* peer, const uint8_t* message, size_t size, Header& header, bool&
   PyRef function = resolve(peer, header.target, stale);
   if (!function) return {};
 
+  PyObject* expectations =
+      PyTuple_CheckExact(function.get()) ? PyTuple_GET_ITEM(function.get(), 2) : nullptr;
+  size_t expected_count = expectations ? PyTuple_GET_SIZE(expectations) : 0;
+  bool as_hinted = header.keywords == 0;
+
   Arguments args(count);
   for (size_t i = 0; i < header.positional; ++i) {
-    PyRef value = in.value();
+    PyObject* expected = i < expected_count ? PyTuple_GET_ITEM(expectations, i) : Py_None;
+    PyRef value = expected == Py_None ? in.value() : in.hinted_value(expected, as_hinted);
     // The name of a built-in is no argument to its caller.
     if (!value) return in.path.report(peer, i + (header.target != 0));
     args.push(std::move(value));
@@ -94,7 +101,8 @@ PyRef run(Peer* peer, const uint8_t* message, size_t size, Header& header, bool&
   if (header.keywords && !(keywords = read_keywords(peer, in, args))) return {};
 
   RunningCall running(peer, header.call_id, nesting.thread_id());
-  PyRef result = args.call(function.get(), header.positional, keywords.get());
+  PyObject* callee = expectations ? PyTuple_GET_ITEM(function.get(), as_hinted) : function.get();
+  PyRef result = args.call(callee, header.positional, keywords.get());
   if (result && PyCoro_CheckExact(result.get())) {
     return call_method(peer->object(), "run_coroutine", result.get());
   }

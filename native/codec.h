@@ -90,6 +90,9 @@ class Decoder {
 
   bool open();
   PyRef value() { return value(0, false); }
+  // Reads an argument that is hinted as a dataclass, or a list of them; `expected` is an entry of
+  // _direct_records.expectations. Clears `as_hinted` if the value still needs converting.
+  PyRef hinted_value(PyObject* expected, bool& as_hinted);
   size_t remaining() const { return in_.remaining(); }
   Header header{};
   Path path;
@@ -101,10 +104,21 @@ class Decoder {
     Reader detail;
   };
 
+  struct Schema {
+    PyRef text;
+    PyRef plan;
+    PyObject* plan_source;  // the table that `plan` came from
+  };
+
   bool open_trailer();
+  PyRef hinted_record(PyObject* plans, int depth, bool& as_hinted);
+  Schema* schema(uint32_t index);
+  PyRef record_fields(PyObject* plan, int depth, bool as_key);
   PyRef value(int depth, bool as_key);
   PyRef compound(uint8_t tag, int depth, bool as_key);
   PyRef utf16();
+  template <typename ReadItem>
+  PyRef list_of(uint32_t count, ReadItem read_item);
   PyRef list(uint32_t count, int depth, bool as_key);
   PyRef set(uint32_t count, int depth, bool as_key);
   PyRef map(uint32_t count, int depth);
@@ -116,7 +130,7 @@ class Decoder {
   size_t size_;
   Reader in_;
   std::vector<Import> imports_;
-  std::vector<PyRef> schemas_;
+  std::vector<Schema> schemas_;
 };
 
 // Arguments for a vectorcall, owned.

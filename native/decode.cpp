@@ -116,15 +116,21 @@ PyRef Decoder::utf16() {
                                            "surrogatepass", &order));
 }
 
-PyRef Decoder::list(uint32_t count, int depth, bool as_key) {
+template <typename ReadItem>
+PyRef Decoder::list_of(uint32_t count, ReadItem read_item) {
   PyRef items = PyRef::take(PyList_New(count));
   if (!items) return {};
   for (uint32_t i = 0; i < count; ++i) {
-    PyRef item = value(depth, as_key);
+    PyRef item = read_item();
     if (!item) return path.index(i);
     PyList_SET_ITEM(items.get(), i, item.release());
   }
-  return as_key ? PyRef::take(PyList_AsTuple(items.get())) : std::move(items);
+  return items;
+}
+
+PyRef Decoder::list(uint32_t count, int depth, bool as_key) {
+  PyRef items = list_of(count, [&] { return value(depth, as_key); });
+  return items && as_key ? PyRef::take(PyList_AsTuple(items.get())) : std::move(items);
 }
 
 PyRef Decoder::set(uint32_t count, int depth, bool as_key) {
@@ -151,39 +157,97 @@ PyRef Decoder::map(uint32_t count, int depth) {
   return dict;
 }
 
-PyRef Decoder::record(uint32_t schema_index, int depth, bool as_key) {
-  if (schema_index > schemas_.size()) return malformed("unknown schema");
-  if (schema_index == schemas_.size()) {
+Decoder::Schema* Decoder::schema(uint32_t index) {
+  if (index == schemas_.size()) {
     auto length = in_.get<uint32_t>();
     const uint8_t* bytes = in_.take(length);
-    if (!in_.ok()) return truncated();
-    PyRef schema =
-        PyRef::take(PyBytes_FromStringAndSize(reinterpret_cast<const char*>(bytes), length));
-    PyRef plan = schema ? cached_plan(record_plans, schema.get(), peer_, "plan_record") : PyRef();
-    if (!plan) return {};
-    schemas_.push_back(std::move(plan));
+    if (in_.ok()) {
+      PyObject* text = PyBytes_FromStringAndSize(reinterpret_cast<const char*>(bytes), length);
+      if (!text) return nullptr;
+      schemas_.push_back({PyRef::take(text), {}, nullptr});
+    }
   }
-  // (field names, a dict with those keys, a constructor that takes the fields in order or None)
-  PyObject* plan = schemas_[schema_index].get();
+  if (index < schemas_.size() && in_.ok()) return &schemas_[index];
+  malformed("unknown schema");
+  return nullptr;
+}
+
+PyRef Decoder::record(uint32_t schema_index, int depth, bool as_key) {
+  Schema* known = schema(schema_index);
+  if (!known) return {};
+  if (known->plan_source != record_plans) {
+    known->plan = cached_plan(record_plans, known->text.get(), peer_, "plan_record");
+    if (!known->plan) return {};
+    known->plan_source = record_plans;
+  }
+  return record_fields(PyRef::borrow(known->plan.get()).get(), depth, as_key);
+}
+
+// `plan` is (field names, a dict with those keys, a constructor that takes the fields in order or
+// None, whether that is a class whose __init__ does nothing but assign them).
+PyRef Decoder::record_fields(PyObject* plan, int depth, bool as_key) {
   PyObject *names = PyTuple_GET_ITEM(plan, 0), *build = PyTuple_GET_ITEM(plan, 2);
   size_t count = PyTuple_GET_SIZE(names);
+  bool assigned = PyTuple_GET_ITEM(plan, 3) == Py_True;
   // A dict cannot be a key, so there the fields make a tuple.
   bool as_dict = build == Py_None && !as_key;
-  PyRef fields = PyRef::take(as_dict ? PyDict_Copy(PyTuple_GET_ITEM(plan, 1)) : PyTuple_New(count));
+  PyRef fields;
+  if (assigned) {
+    PyRef no_arguments = PyRef::take(PyTuple_New(0));
+    auto* type = reinterpret_cast<PyTypeObject*>(build);
+    fields = PyRef::take(type->tp_new(type, no_arguments.get(), nullptr));
+  } else {
+    fields = PyRef::take(as_dict ? PyDict_Copy(PyTuple_GET_ITEM(plan, 1)) : PyTuple_New(count));
+  }
   if (!fields) return {};
   for (size_t i = 0; i < count; ++i) {
     PyObject* name = PyTuple_GET_ITEM(names, i);
     PyRef field = value(depth, as_key);
     if (!field) return path.field(name);
-    if (!as_dict) {
+    if (!assigned && !as_dict) {
       PyTuple_SET_ITEM(fields.get(), i, field.release());
-    } else if (PyDict_SetItem(fields.get(), name, field.get()) < 0) {
+    } else if ((assigned ? PyObject_GenericSetAttr : PyDict_SetItem)(fields.get(), name,
+                                                                     field.get()) < 0) {
       return {};
     }
   }
   if (in_.get<uint8_t>() != kNone || !in_.ok()) return malformed("bad end of record");
-  if (build == Py_None) return fields;
+  if (assigned || build == Py_None) return fields;
   return PyRef::take(PyObject_Call(build, fields.get(), nullptr));
+}
+
+PyRef Decoder::hinted_record(PyObject* plans, int depth, bool& as_hinted) {
+  if (!in_.next_is(kRecord)) {
+    as_hinted = false;
+    return value(depth, false);
+  }
+  in_.take(1);
+  auto index = in_.get<uint32_t>();
+  Schema* known = schema(index);
+  if (!known) return {};
+  if (known->plan_source != plans) {
+    known->plan = PyRef::take(PyObject_GetItem(plans, known->text.get()));
+    if (!known->plan) return {};
+    known->plan_source = plans;
+  }
+  if (known->plan.get() == Py_None) {
+    as_hinted = false;
+    return record(index, depth + 1, false);
+  }
+  return record_fields(PyRef::borrow(known->plan.get()).get(), depth + 1, false);
+}
+
+PyRef Decoder::hinted_value(PyObject* expected, bool& as_hinted) {
+  PyObject* plans = PyTuple_GET_ITEM(expected, 0);
+  if (PyTuple_GET_ITEM(expected, 1) == Py_False) return hinted_record(plans, 0, as_hinted);
+  if (!in_.next_is(kList)) {
+    as_hinted = false;
+    return value();
+  }
+  in_.take(1);
+  auto count = in_.get<uint32_t>();
+  if (!in_.ok() || count > in_.remaining()) return truncated();
+  return list_of(count, [&] { return hinted_record(plans, 1, as_hinted); });
 }
 
 PyRef Decoder::handle(uint32_t index) {

@@ -80,6 +80,7 @@ class Reader {
     return value;
   }
 
+  bool next_is(Tag tag) const { return remaining() > 0 && data_[position_] == tag; }
   void align(size_t boundary) { take(-position_ & (boundary - 1)); }
   size_t remaining() const { return size_ - position_; }
   bool ok() const { return ok_; }

@@ -9,6 +9,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
+from packcall._direct_records import expectations
 from packcall._function import Function
 from packcall._hints import Convert, Mismatch, converter, hints_of, snake_case
 from packcall._registry import near_names
@@ -83,20 +84,9 @@ def steered(function: Any) -> Any:
             raise error.at(f"argument {place + 1 if isinstance(place, int) else place!r}") from None
         return function(*converted, **kwargs)
 
-    if len(positional) != 1 or not (only := positional[0]):
-        return call
-
-    def call_with_one(*args: Any, **kwargs: Any) -> Any:
-        """The usual per-record function, without the loops."""
-        if kwargs or len(args) != 1:
-            return call(*args, **kwargs)
-        try:
-            value = only(args[0])
-        except Mismatch as error:
-            raise error.at("argument 1") from None
-        return function(value)
-
-    return call_with_one
+    if not rest and (expected := expectations(positional)):
+        call._packcall_direct = (function, expected)  # type: ignore[attr-defined]
+    return call
 
 
 def check_arity(function: Any, count: int, keywords: list[str], varargs: bool = False) -> None:

@@ -182,6 +182,8 @@ def _collection(kind: type, item: Convert | None, strict: bool) -> Convert | Non
         items = _each([item] * len(values), values) if item else values
         return items if type(items) is target else target(items)
 
+    if target is list:
+        convert.list_item = item  # type: ignore[attr-defined]
     return convert
 
 
@@ -314,6 +316,7 @@ def _record(kind: type, strict: bool) -> Convert:
             return record_builder(kind, names, strict)(*value)
         raise _mismatch(kind, value)
 
+    convert.record_class = kind  # type: ignore[attr-defined]
     return convert
 
 

@@ -45,7 +45,13 @@ class Peer(_native.Peer):
     plan_record = staticmethod(_plans.plan_record)
     decode_extension = staticmethod(_converters.decode)
     locate = staticmethod(_errors.locate)
-    adapt = staticmethod(adapt)
+
+    def plan_call(self, function: Any) -> Any:
+        """What `resolve` in calls.cpp keeps for a function."""
+        adapted = adapt(function)
+        is_wrapper = adapted is not function and isinstance(adapted, types.FunctionType)
+        direct = getattr(adapted, "_packcall_direct", None) if is_wrapper else None
+        return (adapted, *direct) if direct else adapted
 
     def call_named(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         if name == "cancel":

@@ -135,7 +135,7 @@ def plan_type(kind: type) -> Plan:
     return OBJECT, None, None, ()
 
 
-def plan_record(schema: bytes) -> tuple[tuple[str, ...], dict[str, None], Any]:
+def plan_record(schema: bytes) -> tuple[tuple[str, ...], dict[str, None], Any, bool]:
     """For a Java record: its field names, an empty dict of them, and the registered class's
     constructor if there is one."""
     type_key, *fields = map(sys.intern, schema.decode().split("\0"))
@@ -146,4 +146,4 @@ def plan_record(schema: bytes) -> tuple[tuple[str, ...], dict[str, None], Any]:
 
         if (kind := class_for(type_key)) is not None:
             build = record_builder(kind, names)
-    return names, dict.fromkeys(names), build
+    return names, dict.fromkeys(names), build, False

@@ -1,0 +1,65 @@
+"""Lets native code build a hinted dataclass straight from a Java record, with no dict between.
+
+This is only a short cut. Whatever it cannot do goes through the converters in _hints, which also
+give the error messages.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+from packcall._hints import Convert, Mismatch, record_builder, snake_case
+from packcall._typed import class_for
+
+_MAX_SCHEMAS = 64
+
+
+class _Plans(dict[bytes, Any]):
+    """For one class: a Java record's schema -> a plan as decode.cpp reads it, or None."""
+
+    def __init__(self, kind: Any) -> None:
+        self._kind = kind
+
+    def __missing__(self, schema: bytes) -> Any:
+        if len(self) > _MAX_SCHEMAS:
+            self.clear()
+        return self.setdefault(schema, self._plan(*schema.decode().split("\0")))
+
+    def _plan(self, type_key: str, *given: str) -> Any:
+        kind = self._kind
+        try:
+            if class_for(type_key) not in (None, kind) or record_builder(kind, given) is not kind:
+                return None
+        except Mismatch:
+            return None
+        fields = tuple(field.name for field in dataclasses.fields(kind))
+        names = tuple(name if name in fields else snake_case(name) for name in given)
+        assigns = names == fields and _only_assigns(kind, fields)
+        return fields if assigns else names, None, kind, assigns
+
+
+def _only_assigns(kind: Any, fields: tuple[str, ...]) -> bool:
+    """Whether making an instance does nothing but store these fields."""
+    code = getattr(kind.__init__, "__code__", None)
+    return (
+        code is not None
+        and code.co_filename == "<string>"  # written by the dataclass decorator
+        and code.co_varnames[1 : code.co_argcount] == fields
+        and type(kind) is type
+        and kind.__new__ is object.__new__
+        and not hasattr(kind, "__post_init__")
+        and (kind.__setattr__ is object.__setattr__ or kind.__dataclass_params__.frozen)
+    )
+
+
+def expectations(converters: list[Convert | None]) -> tuple[Any, ...] | None:
+    """For each parameter None, or (plans, whether it is a list). None if any needs other work."""
+    expected: list[Any] = []
+    for convert in converters:
+        item = getattr(convert, "list_item", convert)
+        kind = getattr(item, "record_class", None)
+        if convert is not None and not dataclasses.is_dataclass(kind):
+            return None
+        expected.append(convert and (_Plans(kind), item is not convert))
+    return tuple(expected)
