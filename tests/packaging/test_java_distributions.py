@@ -1,0 +1,111 @@
+"""The published jars, as Gradle and Maven projects consume them."""
+
+import functools
+import shutil
+import threading
+import zipfile
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+import packcall
+
+GRADLE = Path(__file__).parents[2] / "tools" / "gradle"
+VERSION = packcall.__version__
+
+
+@pytest.fixture(scope="module")
+def repository(sh, checkout, tmp_path_factory):
+    """A local Maven repository that packcall has been published to."""
+    folder = tmp_path_factory.mktemp("repository")
+    sh(GRADLE, "publishToMavenLocal", f"-Dmaven.repo.local={folder}", cwd=checkout)
+    return folder
+
+
+def published(repository, artifact, suffix):
+    return repository / "org/packcall" / artifact / VERSION / f"{artifact}-{VERSION}{suffix}"
+
+
+def entries(jar):
+    with zipfile.ZipFile(jar) as archive:
+        return archive.namelist()
+
+
+@pytest.mark.parametrize(
+    ("artifact", "module", "public_class"),
+    [
+        ("packcall", "org.packcall", "org/packcall/Python"),
+        ("packcall-junit", "org.packcall.junit", "org/packcall/junit/WithPython"),
+    ],
+)
+def test_jars_have_sources_javadoc_and_module_names(sh, repository, artifact, module, public_class):
+    jar = published(repository, artifact, ".jar")
+    assert {f"{public_class}.class", "META-INF/LICENSE"} <= set(entries(jar))
+    assert f"{public_class}.java" in entries(published(repository, artifact, "-sources.jar"))
+    assert f"{public_class}.html" in entries(published(repository, artifact, "-javadoc.jar"))
+    assert f"{module}@{VERSION} automatic" in sh("jar", "--describe-module", "--file", jar)
+
+
+def test_the_core_jar_has_no_dependencies(repository):
+    assert "<dependency>" not in published(repository, "packcall", ".pom").read_text()
+
+
+def test_the_wheel_and_gradle_give_the_same_classes(repository, wheel):
+    def classes(jar):
+        with zipfile.ZipFile(jar) as archive:
+            return {e.filename: e.CRC for e in archive.infolist() if e.filename.endswith(".class")}
+
+    with zipfile.ZipFile(wheel) as archive, archive.open("packcall/packcall.jar") as jar:
+        assert classes(jar) == classes(published(repository, "packcall", ".jar"))
+
+
+def test_the_gradle_example_needs_no_python_package(
+    sh, checkout, repository, bare_python, tmp_path
+):
+    project = shutil.copytree(checkout / "examples" / "gradle", tmp_path / "project")
+    output = sh(
+        *(GRADLE, "run", f"-Dmaven.repo.local={repository}"),
+        cwd=project,
+        PACKCALL_PYTHON=bare_python,
+        PACKCALL_CACHE=tmp_path / "cache",
+    )
+    assert "\n1.2 billion\n" in output
+
+
+def test_the_maven_example_runs(sh, checkout, repository, installed_python, tmp_path):
+    project = shutil.copytree(checkout / "examples" / "maven", tmp_path / "project")
+    (project / ".venv").symlink_to(installed_python.parents[1])
+    maven = ["mvn", "--batch-mode", "--quiet", f"-Dmaven.repo.local={repository}"]
+    output = sh(*maven, "-f", project, "compile", "exec:exec", cwd=tmp_path)
+    assert "[1.5, 3.5, 7.0]" in output
+
+
+def test_gradle_takes_its_mirror_from_the_maven_settings(sh, repository, tmp_path):
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=repository)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as mirror:
+        (tmp_path / ".m2").mkdir()
+        (tmp_path / ".m2" / "settings.xml").write_text(
+            '\ufeff<settings xmlns="http://maven.apache.org/SETTINGS/1.2.0"><mirrors>'
+            "<mirror><mirrorOf>*, !central</mirrorOf><url>file:///absent</url></mirror>"
+            "<mirror><mirrorOf>external:*</mirrorOf><url>${env.MIRROR}</url></mirror>"
+            "</mirrors></settings>",
+            encoding="utf-8",
+        )
+        (tmp_path / "settings.gradle").write_text(
+            "dependencyResolutionManagement.repositories.mavenCentral()"
+        )
+        (tmp_path / "build.gradle").write_text(
+            "def wanted = configurations.create('wanted')\n"
+            f"dependencies.add('wanted', 'org.packcall:packcall:{VERSION}')\n"
+            "tasks.register('fetch', Copy) { from wanted; into 'fetched' }\n"
+        )
+        threading.Thread(target=mirror.serve_forever, daemon=True).start()
+        try:
+            # Maven Central does not have this jar, so only the mirror can supply it.
+            address = f"http://127.0.0.1:{mirror.server_port}"
+            sh(GRADLE, f"-Duser.home={tmp_path}", "fetch", cwd=tmp_path, MIRROR=address)
+        finally:
+            mirror.shutdown()
+    jar = published(repository, "packcall", ".jar")
+    assert (tmp_path / "fetched" / jar.name).read_bytes() == jar.read_bytes()
