@@ -143,7 +143,7 @@ def test_only_the_tests_that_leak_are_blamed(output):
     assert "left 1 handle(s) unreleased" in report
     assert f'test_it.py", line {line_of("kept.append")}' in report
     report = section(output, "ERROR at teardown of test_java_leak")
-    assert f"test_it.py:{line_of('held.add')}" in report
+    assert report.endswith(f"made at\n\tat Snippet.invoke(test_it.py:{line_of('held.add')})")
 
 
 def test_the_leak_check_can_be_turned_off(shared_project, output):

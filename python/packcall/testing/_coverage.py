@@ -13,7 +13,7 @@ from typing import Any
 
 import pytest
 
-from packcall._peer import Peer
+from packcall._peer import Peer, adapt
 
 _HIDE_FRAMES = True
 
@@ -32,6 +32,5 @@ def trace_java_threads(patch: pytest.MonkeyPatch) -> None:
     """Wraps the two ways in which a call from Java begins. It costs nothing with no tracer."""
     if threading.gettrace() is None:
         return
-    adapt = Peer.adapt
-    patch.setattr(Peer, "adapt", staticmethod(lambda function: _traced(adapt(function))))
+    patch.setattr(Peer, "plan_call", lambda _peer, function: _traced(adapt(function)))
     patch.setattr(Peer, "call_named", functools.wraps(Peer.call_named)(_traced(Peer.call_named)))

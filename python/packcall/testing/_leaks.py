@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import gc
+import re
 from collections import Counter
 
 from packcall import _ownership
 
 _SHOWN = 5
+_JAVA_PLUMBING = re.compile(r"\s*at (org\.junit\.|java\.base/|org\.packcall\.[A-Z])")
 
 
 class LeakCheck:
@@ -43,11 +45,8 @@ def describe_leaks(sites: Counter[str], marker: str) -> str | None:
 
 
 def _own_frames(site: str) -> str:
-    """Without the test runner's frames."""
+    """Without the frames of packcall and the test runner."""
     heading, *frames = site.rstrip().split("\n  File ")
     own = [frame for frame in frames if "/_pytest/" not in frame and "/pluggy/" not in frame]
     lines = "\n  File ".join([heading, *own]).splitlines()
-    runner = ("org.junit.", "java.base/")
-    return "\n".join(
-        line for line in lines if not line.strip().removeprefix("at ").startswith(runner)
-    )
+    return "\n".join(line for line in lines if not _JAVA_PLUMBING.match(line))
