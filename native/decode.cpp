@@ -239,6 +239,11 @@ PyRef Decoder::hinted_record(PyObject* plans, int depth, bool& as_hinted) {
 
 PyRef Decoder::hinted_value(PyObject* expected, bool& as_hinted) {
   PyObject* plans = PyTuple_GET_ITEM(expected, 0);
+  if (PyTuple_GET_ITEM(expected, 1) == Py_None) {
+    PyRef array = value();
+    as_hinted = as_hinted && array && is_array_of(array.get(), PyTuple_GET_ITEM(expected, 0));
+    return array;
+  }
   if (PyTuple_GET_ITEM(expected, 1) == Py_False) return hinted_record(plans, 0, as_hinted);
   if (!in_.next_is(kList)) {
     as_hinted = false;

@@ -53,6 +53,11 @@ bool load_numpy() { return numpy_loaded || (numpy_loaded = _import_array() == 0)
 
 bool is_plain_array(PyObject* value) { return numpy_loaded && PyArray_CheckExact(value); }
 
+bool is_array_of(PyObject* value, PyObject* dtype) {
+  return is_plain_array(value) &&
+         (dtype == Py_None || reinterpret_cast<PyObject*>(PyArray_DESCR(as_array(value))) == dtype);
+}
+
 bool is_shareable(PyObject* value) {
   PyArrayObject* array = as_array(value);
   return PyArray_ISCARRAY_RO(array) && PyArray_NDIM(array) <= kMaxRank && type_code_of(array) >= 0;

@@ -22,6 +22,8 @@ static_assert(sizeof(TensorHead) == 24);
 
 // True for numpy.ndarray itself, once numpy's C API has been loaded.
 bool is_plain_array(PyObject* value);
+// True for a plain array with that very dtype object, or with any if `dtype` is None.
+bool is_array_of(PyObject* value, PyObject* dtype);
 // Whether Java, in this process, can use the memory of a plain array as it stands.
 bool is_shareable(PyObject* array);
 // Loads numpy's C API, importing numpy if need be.

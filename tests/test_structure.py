@@ -34,8 +34,9 @@ def layer(module):
 def imported_modules(file):
     for node in ast.walk(ast.parse(file.read_text())):
         if isinstance(node, ast.ImportFrom):
-            assert node.level == 0, f"{file} has a relative import"
-            names = [f"{node.module}.{alias.name}" for alias in node.names]
+            base = file.relative_to(PACKAGE.parent).parts[: -node.level] if node.level else ()
+            module = ".".join(filter(None, [*base, node.module]))
+            names = [f"{module}.{alias.name}" for alias in node.names]
         else:
             names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
         yield from (name.split(".")[1] for name in names if name.startswith("packcall."))

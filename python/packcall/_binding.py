@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from packcall._direct_records import expectations
+from packcall._direct_arguments import expectations
 from packcall._function import Function
 from packcall._hints import Convert, Mismatch, converter, hints_of, snake_case
 from packcall._registry import near_names

@@ -254,6 +254,7 @@ def _tensor(kind: type, parts: tuple[Any, ...]) -> Convert:
             raise Mismatch(f"expected a {dtype} tensor; converting {value.dtype} would lose data")
         return value.astype(dtype)
 
+    convert.array_dtype = dtype  # type: ignore[attr-defined]
     return convert
 
 

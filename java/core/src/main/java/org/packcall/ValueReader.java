@@ -2,6 +2,7 @@ package org.packcall;
 
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -16,6 +17,10 @@ final class ValueReader {
   private final Message in;
   private final List<RecordValue.Schema> schemas = new ArrayList<>();
   private boolean keepMembers;
+
+  // A run of calls tends to return one class.
+  private byte[] lastSchemaText;
+  private RecordValue.Schema lastSchema;
 
   ValueReader(Message in) {
     this.in = in;
@@ -120,10 +125,18 @@ final class ValueReader {
     return new Mismatch("two keys are different in Python but equal in Java, so one would be lost");
   }
 
+  private RecordValue.Schema schema(byte[] text) {
+    if (!Arrays.equals(text, lastSchemaText)) {
+      lastSchema = RecordValue.Schema.parse(new String(text, StandardCharsets.ISO_8859_1));
+      lastSchemaText = text;
+    }
+    return lastSchema;
+  }
+
   private RecordValue record(int depth) {
     int index = in.getInt();
     if (index == schemas.size()) {
-      schemas.add(RecordValue.Schema.parse(latin1()));
+      schemas.add(schema(in.getBytes(in.getCount())));
     } else if (index < 0 || index > schemas.size()) {
       throw Wire.malformed("unknown schema");
     }

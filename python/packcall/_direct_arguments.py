@@ -1,4 +1,5 @@
-"""Lets native code build a hinted dataclass straight from a Java record, with no dict between.
+"""Lets native code meet the commonest hints itself: it builds a dataclass straight from a Java
+record, and checks an array's dtype.
 
 This is only a short cut. Whatever it cannot do goes through the converters in _hints, which also
 give the error messages.
@@ -54,12 +55,18 @@ def _only_assigns(kind: Any, fields: tuple[str, ...]) -> bool:
 
 
 def expectations(converters: list[Convert | None]) -> tuple[Any, ...] | None:
-    """For each parameter None, or (plans, whether it is a list). None if any needs other work."""
+    """For each parameter None, (plans, whether it is a list) or (dtype, None). None in place of
+    them all if any parameter needs other work."""
     expected: list[Any] = []
     for convert in converters:
         item = getattr(convert, "list_item", convert)
         kind = getattr(item, "record_class", None)
-        if convert is not None and not dataclasses.is_dataclass(kind):
+        if convert is None:
+            expected.append(None)
+        elif hasattr(convert, "array_dtype"):
+            expected.append((convert.array_dtype, None))
+        elif dataclasses.is_dataclass(kind):
+            expected.append((_Plans(kind), item is not convert))
+        else:
             return None
-        expected.append(convert and (_Plans(kind), item is not convert))
     return tuple(expected)
