@@ -23,7 +23,7 @@ class ManualTest {
   @Test
   void examplesPass(@TempDir Path folder) throws Exception {
     Files.writeString(folder.resolve("test_example.py"), block("python"));
-    String example = block("java").replace("src/test/python", folder.toString());
+    String example = block("java junit").replace("src/test/python", folder.toString());
     Path source = Files.writeString(folder.resolve("ExampleTest.java"), example);
     assertEquals(0, ToolProvider.getSystemJavaCompiler().run(null, null, null, source.toString()));
     try (var loader = new URLClassLoader(new URL[] {folder.toUri().toURL()})) {
