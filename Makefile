@@ -82,6 +82,8 @@ $(done)/packcall: $(done)/venv pyproject.toml $(shell find native java/core/src/
 	@$(install) --group build $(if $(shell command -v cmake),,cmake)
 	@$(install) --editable . --reinstall-package packcall --no-build-isolation \
 	    -C build-dir=.venv/native -C cmake.define.PACKCALL_WERROR=$(WERROR)
+	@# pytest would take the listed import hook for part of our plugin, and warn that it loads early.
+	@sed -i '/^_.*packcall.*\.py,/d' .venv/lib/python*/site-packages/packcall-*.dist-info/RECORD
 	@touch $@
 
 $(done)/demo: examples/search/requirements.txt | $(done)/packcall
