@@ -34,7 +34,7 @@ class _Plans(dict[bytes, Any]):
                 return None
         except Mismatch:
             return None
-        fields = tuple(field.name for field in dataclasses.fields(kind))
+        fields = tuple(field.name for field in dataclasses.fields(self._kind))
         names = tuple(name if name in fields else snake_case(name) for name in given)
         assigns = names == fields and _only_assigns(kind, fields)
         return fields if assigns else names, None, kind, assigns
@@ -43,14 +43,15 @@ class _Plans(dict[bytes, Any]):
 def _only_assigns(kind: Any, fields: tuple[str, ...]) -> bool:
     """Whether making an instance does nothing but store these fields."""
     code = getattr(kind.__init__, "__code__", None)
+    creates, assigns = kind.__new__, kind.__setattr__
     return (
         code is not None
         and code.co_filename == "<string>"  # written by the dataclass decorator
         and code.co_varnames[1 : code.co_argcount] == fields
-        and type(kind) is type
-        and kind.__new__ is object.__new__
+        and creates is object.__new__
+        and (assigns is object.__setattr__ or kind.__dataclass_params__.frozen)
         and not hasattr(kind, "__post_init__")
-        and (kind.__setattr__ is object.__setattr__ or kind.__dataclass_params__.frozen)
+        and type(kind) is type
     )
 
 
