@@ -104,7 +104,7 @@ public final class Args {
 
   Stream<Object> stream(Coercion item) {
     try (TVMValue source = invoke()) {
-      return Cursor.over(source.plain(), item, function.timeoutNanos);
+      return Cursor.over(source.plain(), item, function.timeoutNanos, true);
     } catch (Mismatch mismatch) {
       throw mismatch.in("result");
     }

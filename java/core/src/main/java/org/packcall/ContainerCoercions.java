@@ -197,7 +197,7 @@ final class ContainerCoercions {
 
     private Stream<Object> open(Object source) {
       long timeoutNanos = source instanceof ObjectRef object ? object.claim.scope.timeoutNanos : 0;
-      return Cursor.over(Coercions.unwrap(source), item, timeoutNanos);
+      return Cursor.over(Coercions.unwrap(source), item, timeoutNanos, kind == Stream.class);
     }
 
     @Override

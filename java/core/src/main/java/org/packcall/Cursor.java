@@ -17,18 +17,23 @@ final class Cursor extends Spliterators.AbstractSpliterator<Object> {
   private boolean advancing;
   private boolean closed;
 
-  private Cursor(ObjectRef source, Coercion item, long timeoutNanos) {
+  private Cursor(ObjectRef source, Coercion item, long timeoutNanos, boolean owned) {
     super(Long.MAX_VALUE, ORDERED);
     this.scope = source.claim.scope;
-    this.handle = scope.builtin("cursor", source);
+    try (TVMValue cursor = scope.builtin("cursor", source)) {
+      this.handle = cursor.duplicate(owned);
+    }
     this.step = Coercions.collectionOf(item, List.class);
     this.timeoutNanos = timeoutNanos;
   }
 
-  /** The stream has a handle of its own, so {@code source} may be released. */
-  static Stream<Object> over(Object source, Coercion item, long timeoutNanos) {
+  /**
+   * The stream has a handle of its own, so {@code source} may be released. It is {@code owned} if
+   * the user can close it, which an Iterator's cannot.
+   */
+  static Stream<Object> over(Object source, Coercion item, long timeoutNanos, boolean owned) {
     if (source instanceof ObjectRef iterable) {
-      Cursor cursor = new Cursor(iterable, item, timeoutNanos);
+      Cursor cursor = new Cursor(iterable, item, timeoutNanos, owned);
       return StreamSupport.stream(cursor, false).onClose(cursor::close);
     }
     Stream<?> items;
