@@ -51,7 +51,7 @@ def attach() -> None:
 
 
 def extend_java_classes() -> None:
-    """Makes JPype's futures awaitable and its streams iterable."""
+    """Makes JPype's futures awaitable, its streams iterable, and pushArg take a Python number."""
     import jpype
 
     def natural(value: object) -> Any:
@@ -61,6 +61,18 @@ def extend_java_classes() -> None:
     class _Awaitable:
         def __await__(self) -> Any:
             return natural(self).__await__()
+
+    @jpype.JImplementationFor("org.packcall.Function")
+    class _Function:
+        def __jclass_init__(cls: Any) -> None:
+            overloads = cls.pushArg
+
+            def pushArg(self: object, arg: object) -> Any:
+                # JPype finds several overloads equally good for a number.
+                exact = {int: jpype.JLong, float: jpype.JDouble}.get(type(arg))
+                return overloads(self, exact(arg) if exact else arg)
+
+            cls._customize("pushArg", pushArg)
 
     @jpype.JImplementationFor("java.util.stream.BaseStream")
     class _Iterable:

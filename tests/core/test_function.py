@@ -164,3 +164,11 @@ def test_jpype_futures_and_streams_work_as_pythons_do(jvm):
 
     assert asyncio.run(wait()) == "done"
     assert list(jvm.java.util.stream.IntStream.range(0, 3)) == [0, 1, 2]
+
+
+def test_javas_own_function_takes_python_values_through_jpype(jvm):
+    Function.register("t.show", lambda *values: repr(values))
+    show = jvm("org.packcall.Function").require("t.show")
+    for value in (1, 2**40, 0.1, True, "a", "text"):
+        assert show.pushArg(value).invoke().asString() == repr((value,))
+        assert show.call(value).asString() == repr((value,))

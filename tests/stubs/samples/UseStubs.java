@@ -57,16 +57,16 @@ public final class UseStubs {
         Map.of(Size.SMALL, List.of("tea"), Size.LARGE, List.of("pot")),
         () -> shop.bySize(tea, pot));
     check(
-        new Customer("Ada", BigDecimal.TEN),
-        () -> shop.withCredit(new Customer("Ada", BigDecimal.ZERO), BigDecimal.TEN));
+        new Customer("ACME", BigDecimal.TEN),
+        () -> shop.withCredit(new Customer("ACME", BigDecimal.ZERO), BigDecimal.TEN));
     check(2L, () -> shop.summarize(order).itemCount());
     check(List.of(0.0, 3.0), () -> shop.widen(List.of(1.0, 2.0)));
     check(List.of(4.0, 12.0), () -> shop.reprice(order.items(), item -> 2 * item.unitPrice()));
     check(1.5, () -> shop.taxer(0.5).apply(3.0));
-    try (Shop.Basket basket = shop.newBasket("Ada")) {
+    try (Shop.Basket basket = shop.newBasket("ACME")) {
       check(1L, () -> basket.add(tea));
-      check("Ada", basket::ownerName);
-      check("Ada", () -> shop.ownerOf(basket));
+      check("ACME", basket::ownerName);
+      check("ACME", () -> shop.ownerOf(basket));
     }
     check(6f, () -> shop.scale(NDArray.of(new float[] {3}), 2).asFloatArray()[0]);
     check(List.of(1L, 2L), () -> shop.countTo(2).toList());
