@@ -51,7 +51,7 @@ def attach() -> None:
 
 
 def extend_java_classes() -> None:
-    """Makes JPype's futures awaitable, its streams iterable, and pushArg take a Python number."""
+    """Makes JPype's futures awaitable, its streams iterable, and pushArg take plain values."""
     import jpype
 
     def natural(value: object) -> Any:
@@ -66,10 +66,16 @@ def extend_java_classes() -> None:
     class _Function:
         def __jclass_init__(cls: Any) -> None:
             overloads = cls.pushArg
+            java_types = {
+                bool: jpype.JBoolean,
+                int: jpype.JLong,
+                float: jpype.JDouble,
+                str: jpype.JString,
+            }
 
             def pushArg(self: object, arg: object) -> Any:
-                # JPype finds several overloads equally good for a number.
-                exact = {int: jpype.JLong, float: jpype.JDouble}.get(type(arg))
+                # JPype finds several overloads equally good for these.
+                exact = java_types.get(type(arg))
                 return overloads(self, exact(arg) if exact else arg)
 
             cls._customize("pushArg", pushArg)
