@@ -46,8 +46,20 @@ def attach() -> None:
     peers[0].call_java("hostJPype", jar, start)
     if stop_jvm := getattr(jpype._core, "_JTerminate", None):
         atexit.unregister(stop_jvm)
+    keep_collections_out_of_forks()
     extend_java_classes()
     see_application_classes(peers[-1])
+
+
+def keep_collections_out_of_forks() -> None:
+    """JPype may run Java's collector after Python's, which in a forked child would hang."""
+    import gc
+
+    collect = getattr(sys.modules["_jpype"], "_collect", None)
+    if collect is not None and collect in gc.callbacks:
+        gc.callbacks[gc.callbacks.index(collect)] = lambda *event: (
+            _native.is_forked() or collect(*event)
+        )
 
 
 def extend_java_classes() -> None:

@@ -125,6 +125,7 @@ def _connect(jpype: Any, flags: list[str]) -> None:
     system.getProperties().putIfAbsent("packcall.python", sys.executable)  # for workers
     # The view is never closed: it is what Java's static methods act on.
     jpype.JClass("org.packcall.Python").start()
+    _jpype_bridge.keep_collections_out_of_forks()
     _jpype_bridge.extend_java_classes()
     _jpype_bridge.peers[0].call_java("removeJPypeHook")
     jpype.config.onexit = False

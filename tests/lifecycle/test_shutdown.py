@@ -90,6 +90,9 @@ def test_a_forked_child_is_told_to_spawn_and_spawning_works(launch, host):
         import math, multiprocessing, os, sys, jpype, packcall
         add = packcall.Function.convertFunc(jpype.JClass("java.lang.Math").addExact)
         if os.fork() == 0:
+            ballast = b"x" * (200 << 20)  # growth is what makes JPype collect Java's heap too
+            for _ in range(3):
+                __import__("gc").collect()
             for attempt in (lambda: add(1, 2), packcall.start_jvm):
                 try:
                     attempt()
