@@ -10,6 +10,7 @@ import re
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -139,6 +140,11 @@ def _stack_size(flags: list[str]) -> int:
     return int(sizes[-1][1]) << 10 * " kmg".index(sizes[-1][2] or " ") if sizes else 1 << 20
 
 
+def _position_of_main_thread() -> tuple[object, int] | None:
+    frame = sys._current_frames().get(threading.main_thread().ident or 0)
+    return (frame, frame.f_lasti) if frame else None
+
+
 def _interrupt_java_on_ctrl_c() -> None:
     """Python runs a signal's handler only between bytecodes, so a Java call must be ended first."""
     reader, writer = os.pipe()
@@ -153,7 +159,12 @@ def _interrupt_java_on_ctrl_c() -> None:
     def watch() -> None:
         while numbers := os.read(reader, 64):
             if any(number in _signals.TERMINATION for number in numbers):
-                interrupt()
+                # Python may have handled it by now, and moved on to a call that must not suffer.
+                position = _position_of_main_thread()
+                time.sleep(0.05)
+                if position == _position_of_main_thread():
+                    interrupt()
+                del position  # a frame keeps its variables alive
 
     threading.Thread(target=watch, name="packcall-ctrl-c", daemon=True).start()
     os.register_at_fork(after_in_child=lambda: signal.set_wakeup_fd(-1))
