@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,7 +19,8 @@ X = np.float32([[1, -2, 3], [-4, 5, -6]])
 def published():
     """A published registry whose kernel is given by its registered name."""
     registry = nnef.Registry(f"r{uuid.uuid4().hex}")
-    Function.register(f"{registry.id}.cube", lambda x: x**3)
+    # It waits as a real kernel would, without the GIL, so that concurrent calls overlap.
+    Function.register(f"{registry.id}.cube", lambda x: time.sleep(0.002) or x**3)
     registry.register_unit_element_wise("cube", f"{registry.id}.cube")
     registry.publish()
     yield registry
