@@ -1,7 +1,7 @@
 #include "calls.h"
 
 #include "codec.h"
-#include "threads.h"
+#include "errors.h"
 
 namespace packcall {
 namespace {
@@ -43,11 +43,11 @@ class RunningCall {
 
 // What a call to `target` invokes: the function itself, or a wrapper that applies its type hints,
 // or (wrapper, function, expectations) if the decoder can often do the wrapper's work.
-PyRef resolve(Peer* peer, uint64_t target, bool& stale) {
+PyRef resolve(Peer* peer, uint64_t target, uint8_t& flags) {
   if (target == 0) return PyRef::take(PyObject_GetAttrString(peer->object(), "call_named"));
   HandleTable::Slot* slot = peer->state->exports.find(target);
   if (!slot) {
-    stale = true;
+    flags |= kStale;
     return fail(PyExc_RuntimeError, "the function has been released");
   }
   if (slot->adapted) return PyRef::borrow(slot->adapted.get());
@@ -72,16 +72,18 @@ PyRef read_keywords(Peer* peer, Decoder& in, Arguments& args) {
   return names;
 }
 
-PyRef run(Peer* peer, const uint8_t* message, size_t size, Header& header, bool& stale) {
+// `flags` gets those of the call, and kStale if its function has gone.
+PyRef run(Peer* peer, ThreadRecord& thread, const uint8_t* message, size_t size, uint8_t& flags) {
   Decoder in(peer, message, size);
   if (!in.open()) return {};
-  header = in.header;
+  const Header& header = in.header;
+  flags = header.flags & kTyped;
   if (header.kind == kRelease) return PyRef::borrow(Py_None);
   size_t count = size_t{header.positional} + header.keywords;
   if (header.kind != kCall || count > in.remaining()) return malformed("bad header");
-  Nesting nesting;
+  Nesting nesting(thread);
   if (!nesting.allowed()) return {};
-  PyRef function = resolve(peer, header.target, stale);
+  PyRef function = resolve(peer, header.target, flags);
   if (!function) return {};
 
   PyObject* expectations =
@@ -100,25 +102,13 @@ PyRef run(Peer* peer, const uint8_t* message, size_t size, Header& header, bool&
   PyRef keywords;
   if (header.keywords && !(keywords = read_keywords(peer, in, args))) return {};
 
-  RunningCall running(peer, header.call_id, nesting.thread_id());
+  RunningCall running(peer, header.call_id, thread.id);
   PyObject* callee = expectations ? PyTuple_GET_ITEM(function.get(), as_hinted) : function.get();
   PyRef result = args.call(callee, header.positional, keywords.get());
   if (result && PyCoro_CheckExact(result.get())) {
     return call_method(peer->object(), "run_coroutine", result.get());
   }
   return result;
-}
-
-void write_exception(Peer* peer, Encoder& out) {
-  PyRef exception = take_exception();
-  out.restart();
-  PyRef chain = call_method(peer->object(), "describe", exception.get());
-  if (chain && out.value(chain.get()) && out.fits()) return;
-  // At the recursion limit or out of memory no Python code can run: the name must do.
-  PyErr_Clear();
-  out.restart();
-  chain = PyRef::take(Py_BuildValue("[[Oss[]]]", Py_None, Py_TYPE(exception.get())->tp_name, ""));
-  if (!chain || !out.value(chain.get())) PyErr_Clear();
 }
 
 bool write_arguments(Peer* peer, Encoder& out, PyObject* const* args, size_t positional,
@@ -148,23 +138,20 @@ PyRef read_reply(Peer* peer, const Writer& message, Encoder& request) {
 
 }  // namespace
 
-void dispatch(Peer* peer, const uint8_t* message, size_t size, Writer& reply) {
-  Header request{}, header{};
-  bool stale = false;
-  PyRef result = run(peer, message, size, request, stale);
-  Encoder out(peer, reply, request.flags & kTyped);
-  header.kind = kReturn;
+void dispatch(Peer* peer, ThreadRecord& thread, const uint8_t* message, size_t size, Writer& reply) {
+  uint8_t flags = 0;
+  PyRef result = run(peer, thread, message, size, flags);
+  Encoder out(peer, reply, flags & kTyped);
   if (result && !(out.value(result.get()) && out.fits())) {
     out.path.report(peer, Py_None);
     result.reset();
   }
   if (!result) {
-    header.kind = kRaise;
-    header.flags = stale ? kStale : 0;
     write_exception(peer, out);
+    return out.seal(kRaise, flags & kStale);
   }
   result.reset();  // so that what it held of Java's is released by this very reply
-  out.seal(header);
+  out.seal(kReturn, 0);
 }
 
 PyObject* upcall(Peer* peer, uint64_t target, PyObject* const* args, size_t positional,
@@ -184,8 +171,7 @@ PyObject* upcall(Peer* peer, uint64_t target, PyObject* const* args, size_t posi
     Writer message(lease.frame, kFrameBytes);
     Encoder out(peer, message, false);
     if (write_arguments(peer, out, args, positional, keywords)) {
-      out.seal({kCall, 0, static_cast<uint16_t>(keyword_count), static_cast<uint32_t>(positional),
-                target, 0, 0});
+      out.seal(kCall, 0, keyword_count, positional, target);
       if (transport.exchange(peer, lease, message)) result = read_reply(peer, message, out);
     }
   }

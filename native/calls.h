@@ -2,12 +2,13 @@
 #pragma once
 
 #include "peer.h"
+#include "threads.h"
 
 namespace packcall {
 
 // Answers one message from Java. Any failure becomes the reply, so no error is left set.
 // `reply` may write over `message`.
-void dispatch(Peer* peer, const uint8_t* message, size_t size, Writer& reply);
+void dispatch(Peer* peer, ThreadRecord& thread, const uint8_t* message, size_t size, Writer& reply);
 
 // Calls Java's function `target`, or with 0 the built-in that the first argument names.
 // Borrows the arguments, which are laid out as for a vectorcall.

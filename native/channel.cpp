@@ -143,7 +143,7 @@ bool converse(Peer* peer, Channel& channel, Writer& message) {
       if (!channel.receive(message)) return false;
     }
     if (message.data()[0] == kReturn || message.data()[0] == kRaise) return true;
-    dispatch(peer, message.data(), message.size(), message);
+    dispatch(peer, current_thread(), message.data(), message.size(), message);
     if (forked) _exit(0);  // a forked child that returns from a call must not answer it
   }
 }

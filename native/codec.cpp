@@ -4,6 +4,7 @@ namespace packcall {
 
 PyObject* type_plans;
 PyObject* record_plans;
+PyObject* error_plans;
 
 PyRef cached_plan(PyObject* cache, PyObject* key, Peer* peer, const char* method) {
   if (PyObject* known = PyDict_GetItemWithError(cache, key)) return PyRef::borrow(known);
@@ -28,16 +29,22 @@ std::string format_step(const char* format, PyObject* subject) {
 
 }  // namespace
 
+Failure Path::prepend(const std::string& step) {
+  route_ = std::make_unique<std::string>(route_ ? step + *route_ : step);
+  return {};
+}
+
+Failure Path::index(Py_ssize_t position) { return prepend("[" + std::to_string(position) + "]"); }
+
 Failure Path::key(PyObject* key) { return prepend(format_step("[%.60R]", key)); }
 
 Failure Path::field(PyObject* name) { return prepend(format_step(".%S", name)); }
 
 Failure Path::report(Peer* peer, PyObject* root) {
-  std::string route;
-  for (const std::string& step : steps_) route += step;
+  const char* route = route_ ? route_->c_str() : "";
   PyRef error = take_exception();
   PyRef located = PyRef::take(
-      PyObject_CallMethod(peer->object(), "locate", "OOs", error.get(), root, route.c_str()));
+      PyObject_CallMethod(peer->object(), "locate", "OOs", error.get(), root, route));
   raise_exception(located ? std::move(located) : std::move(error));
   return {};
 }

@@ -2,28 +2,32 @@
 #pragma once
 
 #include "peer.h"
+#include "small_vector.h"
 
 #include <string>
 
 namespace packcall {
 
+inline Failure malformed(const char* what) {
+  return fail(PyExc_ValueError, "malformed message: %s", what);
+}
+
+inline Failure truncated() { return malformed("it ends too soon"); }
+
 // The route to a value that failed, such as "items[3].price". Built only as the error climbs.
 class Path {
  public:
-  Failure index(Py_ssize_t position) { return prepend("[" + std::to_string(position) + "]"); }
+  Failure index(Py_ssize_t position);
   Failure key(PyObject* key);
   Failure field(PyObject* name);
   // Puts the route in the current error's message. `root` is a position, a keyword or None.
   Failure report(Peer* peer, PyObject* root);
   Failure report(Peer* peer, Py_ssize_t position);
-  void clear() { steps_.clear(); }
+  void clear() { route_.reset(); }
 
  private:
-  Failure prepend(const std::string& step) {
-    steps_.insert(steps_.begin(), step);
-    return {};
-  }
-  std::vector<std::string> steps_;
+  Failure prepend(const std::string& step);
+  std::unique_ptr<std::string> route_;
 };
 
 // Writes one message. Handles are collected on the way and exported only by seal(), so a
@@ -32,17 +36,38 @@ class Encoder {
  public:
   // `typed`: Java wants fields alone, so records need no handle.
   Encoder(Peer* peer, Writer& out, bool typed) : peer_(peer), out_(out), typed_(typed) {
-    restart();
+    out_.rewind(sizeof(Header));
   }
 
   void restart();
-  bool value(PyObject* value);
+  bool value(PyObject* value) {
+    if (PyLong_CheckExact(value)) {
+      int overflow;
+      int64_t number = PyLong_AsLongLongAndOverflow(value, &overflow);
+      if (overflow) return nested(value);
+      out_.put_tagged(kInt, number);
+    } else if (PyFloat_CheckExact(value)) {
+      out_.put_tagged(kFloat, PyFloat_AS_DOUBLE(value));
+    } else {
+      return non_number(value);
+    }
+    return true;
+  }
+  // Writes a handle to `value`, whatever its type.
+  bool opaque(PyObject* value);
+  // For a list that is written item by item; end_list() takes the result.
+  size_t begin_list();
+  void end_list(size_t start, uint32_t count);
   // False, with an error set, if the message outgrew its limit.
-  bool fits();
+  bool fits() { return (out_.ok() && attachments_.empty()) || trailer_fits(); }
   // Completes the message. No Python code runs until the last byte is written.
-  void seal(Header header);
+  void seal(Kind kind, uint8_t flags, uint16_t keywords = 0, uint32_t positional = 0,
+            uint64_t target = 0) {
+    new (out_.data()) Header{kind, flags, keywords, positional, target, 0, 0};
+    if (!attachments_.empty() || !peer_->state->releases.empty()) write_trailer();
+  }
   // After a call, copies what Java wrote into staged tensors to their originals.
-  bool write_back();
+  bool write_back() { return write_backs_.empty() || run_write_backs(); }
   Path path;
 
  private:
@@ -57,18 +82,21 @@ class Encoder {
     int depth;
   };
 
+  bool non_number(PyObject* value);
   bool string(PyObject* text);
   bool nested(PyObject* value);
   bool sequence(Tag tag, PyObject* items);
   bool mapping(PyObject* dict);
   bool planned(PyObject* value);
+  bool by_plan(PyObject* value, PyObject* plan);
   bool record(PyObject* value, PyObject* schema, PyObject* names);
   bool record_fields(PyObject* value, PyObject* schema, PyObject* names);
   bool tensor(PyObject* value);
   bool function(PyObject* value);
-  bool opaque(PyObject* value);
   bool attach(HandleKind kind, PyObject* object, PyRef detail = {});
+  bool trailer_fits();
   void write_trailer();
+  bool run_write_backs();
 
   Peer* peer_;
   Writer& out_;
@@ -76,9 +104,10 @@ class Encoder {
   bool in_record_ = false;
   bool too_deep_ = false;
   Ancestor* ancestors_ = nullptr;
-  std::vector<Attachment> attachments_;
-  std::vector<PyRef> schemas_;
-  std::vector<PyRef> write_backs_;
+  SmallVector<Attachment, 4> attachments_;
+  SmallVector<PyRef, 2> schemas_;
+  SmallVector<PyRef, 1> write_backs_;
+  PyRef last_type_, last_plan_;  // the items of a list tend to be of one class
 };
 
 // Reads one message. open() takes over all of its handles first, so that a conversion that
@@ -88,14 +117,17 @@ class Decoder {
   Decoder(Peer* peer, const uint8_t* data, size_t size)
       : peer_(peer), data_(data), size_(size), in_(data, size) {}
 
-  bool open();
+  bool open() {
+    if (!in_.get_header(header)) return truncated();
+    return header.trailer == 0 || open_trailer();
+  }
   PyRef value() { return value(0, false); }
   // Reads an argument that is hinted as an array, a dataclass or a list of them; `expected` is an
   // entry of _direct_arguments.expectations. Clears `as_hinted` if the value still needs
   // converting.
   PyRef hinted_value(PyObject* expected, bool& as_hinted);
   size_t remaining() const { return in_.remaining(); }
-  Header header{};
+  Header header;
   Path path;
 
  private:
@@ -115,7 +147,17 @@ class Decoder {
   PyRef hinted_record(PyObject* plans, int depth, bool& as_hinted);
   Schema* schema(uint32_t index);
   PyRef record_fields(PyObject* plan, int depth, bool as_key);
-  PyRef value(int depth, bool as_key);
+  PyRef value(int depth, bool as_key) {
+    if (int64_t number; in_.get_tagged(kInt, number)) {
+      return PyRef::take(PyLong_FromLongLong(number));
+    }
+    if (double number; in_.get_tagged(kFloat, number)) {
+      return PyRef::take(PyFloat_FromDouble(number));
+    }
+    return non_number(depth, as_key);
+  }
+  PyRef non_number(int depth, bool as_key);
+  PyRef latin1(uint32_t count);
   PyRef compound(uint8_t tag, int depth, bool as_key);
   PyRef utf16();
   template <typename ReadItem>
@@ -130,8 +172,8 @@ class Decoder {
   const uint8_t* data_;
   size_t size_;
   Reader in_;
-  std::vector<Import> imports_;
-  std::vector<Schema> schemas_;
+  SmallVector<Import, 4> imports_;
+  SmallVector<Schema, 2> schemas_;
 };
 
 // Arguments for a vectorcall, owned.
@@ -158,15 +200,13 @@ class Arguments {
   size_t size_ = 0;
 };
 
-// What Python has decided so far: type -> how it crosses, and schema -> how to build its record.
+// What Python has decided so far: type -> how it crosses, schema -> how to build its record, and
+// exception type -> how to describe it.
 extern PyObject* type_plans;
 extern PyObject* record_plans;
+extern PyObject* error_plans;
 
 // Looks `key` up in `cache`, asking the peer's `method` on a miss.
 PyRef cached_plan(PyObject* cache, PyObject* key, Peer* peer, const char* method);
-
-inline Failure malformed(const char* what) {
-  return fail(PyExc_ValueError, "malformed message: %s", what);
-}
 
 }  // namespace packcall

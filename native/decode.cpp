@@ -5,8 +5,6 @@
 namespace packcall {
 namespace {
 
-Failure truncated() { return malformed("it ends too soon"); }
-
 Failure collision(PyObject* key) {
   return fail(PyExc_ValueError,
               "two keys are different in Java but equal in Python (%.60R), so one would be lost; "
@@ -14,13 +12,33 @@ Failure collision(PyObject* key) {
               key);
 }
 
-}  // namespace
-
-bool Decoder::open() {
-  header = in_.get<Header>();
-  if (!in_.ok()) return truncated();
-  return header.trailer == 0 || open_trailer();
+// A run of calls tends to carry one class, and the same bytes object finds its plan at once.
+PyRef schema_text(const uint8_t* bytes, size_t length) {
+  static PyObject* last = nullptr;
+  if (!last || size_t(PyBytes_GET_SIZE(last)) != length ||
+      std::memcmp(PyBytes_AS_STRING(last), bytes, length) != 0) {
+    Py_XSETREF(last, PyBytes_FromStringAndSize(reinterpret_cast<const char*>(bytes), length));
+  }
+  return PyRef::borrow(last);
 }
+
+// An instance with no field set yet.
+PyRef new_instance(PyObject* type) {
+  static PyObject* no_arguments = PyTuple_New(0);
+  auto* kind = reinterpret_cast<PyTypeObject*>(type);
+#if PY_VERSION_HEX < 0x030C0000
+  // Collecting half-way through a list would scan records that cannot be garbage. Later versions
+  // put that off by themselves.
+  bool collects = kind->tp_new == PyBaseObject_Type.tp_new && PyGC_Disable();
+#endif
+  PyRef instance = PyRef::take(kind->tp_new(kind, no_arguments, nullptr));
+#if PY_VERSION_HEX < 0x030C0000
+  if (collects) PyGC_Enable();
+#endif
+  return instance;
+}
+
+}  // namespace
 
 bool Decoder::open_trailer() {
   if (header.trailer < sizeof(Header) || header.trailer > size_) return malformed("bad trailer");
@@ -49,22 +67,20 @@ bool Decoder::open_trailer() {
   return trailer.ok() || truncated();
 }
 
-PyRef Decoder::value(int depth, bool as_key) {
+PyRef Decoder::non_number(int depth, bool as_key) {
+  if (uint32_t count; in_.get_tagged(kLatin1, count)) return latin1(count);
   auto tag = in_.get<uint8_t>();
-  if (tag == kInt) {
-    auto number = in_.get<int64_t>();
-    if (!in_.ok()) return truncated();
-    return PyRef::take(PyLong_FromLongLong(number));
-  }
-  if (tag == kFloat) {
-    auto number = in_.get<double>();
-    if (!in_.ok()) return truncated();
-    return PyRef::take(PyFloat_FromDouble(number));
-  }
-  if (!in_.ok()) return truncated();
-  if (tag <= kTrue)
+  if (!in_.ok() || tag == kInt || tag == kFloat || tag == kLatin1) return truncated();
+  if (tag <= kTrue) {
     return PyRef::borrow(tag == kNone ? Py_None : tag == kTrue ? Py_True : Py_False);
+  }
   return tag == kUtf16 ? utf16() : compound(tag, depth + 1, as_key);
+}
+
+PyRef Decoder::latin1(uint32_t count) {
+  const uint8_t* bytes = in_.take(count);
+  if (!bytes) return truncated();
+  return PyRef::take(PyUnicode_FromKindAndData(PyUnicode_1BYTE_KIND, bytes, count));
 }
 
 PyRef Decoder::compound(uint8_t tag, int depth, bool as_key) {
@@ -83,8 +99,6 @@ PyRef Decoder::compound(uint8_t tag, int depth, bool as_key) {
   // Every element takes a byte at least, so a false count cannot cause a huge allocation.
   if (count > in_.remaining()) return truncated();
   switch (tag) {
-    case kLatin1:
-      return PyRef::take(PyUnicode_FromKindAndData(PyUnicode_1BYTE_KIND, in_.take(count), count));
     case kBytes:
       return PyRef::take(
           PyBytes_FromStringAndSize(reinterpret_cast<const char*>(in_.take(count)), count));
@@ -162,9 +176,9 @@ Decoder::Schema* Decoder::schema(uint32_t index) {
     auto length = in_.get<uint32_t>();
     const uint8_t* bytes = in_.take(length);
     if (in_.ok()) {
-      PyObject* text = PyBytes_FromStringAndSize(reinterpret_cast<const char*>(bytes), length);
+      PyRef text = schema_text(bytes, length);
       if (!text) return nullptr;
-      schemas_.push_back({PyRef::take(text), {}, nullptr});
+      schemas_.push_back({std::move(text), {}, nullptr});
     }
   }
   if (index < schemas_.size() && in_.ok()) return &schemas_[index];
@@ -193,9 +207,7 @@ PyRef Decoder::record_fields(PyObject* plan, int depth, bool as_key) {
   bool as_dict = build == Py_None && !as_key;
   PyRef fields;
   if (assigned) {
-    PyRef no_arguments = PyRef::take(PyTuple_New(0));
-    auto* type = reinterpret_cast<PyTypeObject*>(build);
-    fields = PyRef::take(type->tp_new(type, no_arguments.get(), nullptr));
+    fields = new_instance(build);
   } else {
     fields = PyRef::take(as_dict ? PyDict_Copy(PyTuple_GET_ITEM(plan, 1)) : PyTuple_New(count));
   }
@@ -217,16 +229,17 @@ PyRef Decoder::record_fields(PyObject* plan, int depth, bool as_key) {
 }
 
 PyRef Decoder::hinted_record(PyObject* plans, int depth, bool& as_hinted) {
-  if (!in_.next_is(kRecord)) {
+  uint32_t index;
+  if (!in_.get_tagged(kRecord, index)) {
     as_hinted = false;
     return value(depth, false);
   }
-  in_.take(1);
-  auto index = in_.get<uint32_t>();
   Schema* known = schema(index);
   if (!known) return {};
   if (known->plan_source != plans) {
-    known->plan = PyRef::take(PyObject_GetItem(plans, known->text.get()));
+    PyObject* cached = PyDict_GetItem(plans, known->text.get());
+    known->plan =
+        cached ? PyRef::borrow(cached) : PyRef::take(PyObject_GetItem(plans, known->text.get()));
     if (!known->plan) return {};
     known->plan_source = plans;
   }
@@ -245,13 +258,12 @@ PyRef Decoder::hinted_value(PyObject* expected, bool& as_hinted) {
     return array;
   }
   if (PyTuple_GET_ITEM(expected, 1) == Py_False) return hinted_record(plans, 0, as_hinted);
-  if (!in_.next_is(kList)) {
+  uint32_t count;
+  if (!in_.get_tagged(kList, count)) {
     as_hinted = false;
     return value();
   }
-  in_.take(1);
-  auto count = in_.get<uint32_t>();
-  if (!in_.ok() || count > in_.remaining()) return truncated();
+  if (count > in_.remaining()) return truncated();
   return list_of(count, [&] { return hinted_record(plans, 1, as_hinted); });
 }
 

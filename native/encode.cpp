@@ -17,13 +17,9 @@ PyRef name_bytes(PyObject* value, const char* attribute) {
   return PyRef::take(PyBytes_FromString(Py_TYPE(value)->tp_name));
 }
 
-void put_counted(Writer& out, const void* bytes, size_t count) {
-  out.put(static_cast<uint32_t>(count));
-  out.put_bytes(bytes, count);
-}
-
 void put_bytes_object(Writer& out, PyObject* bytes) {
-  put_counted(out, PyBytes_AS_STRING(bytes), PyBytes_GET_SIZE(bytes));
+  out.put(static_cast<uint32_t>(PyBytes_GET_SIZE(bytes)));
+  out.put_bytes(PyBytes_AS_STRING(bytes), PyBytes_GET_SIZE(bytes));
 }
 
 Failure changed_size() {
@@ -34,25 +30,14 @@ Failure changed_size() {
 
 void Encoder::restart() {
   out_.rewind(sizeof(Header));
-  if (!attachments_.empty() || !schemas_.empty()) {
-    attachments_.clear();
-    schemas_.clear();
-    write_backs_.clear();
-  }
+  attachments_.truncate(0);
+  schemas_.truncate(0);
+  write_backs_.truncate(0);
 }
 
-bool Encoder::value(PyObject* value) {
+bool Encoder::non_number(PyObject* value) {
   PyTypeObject* type = Py_TYPE(value);
-  if (type == &PyLong_Type) {
-    int overflow;
-    int64_t number = PyLong_AsLongLongAndOverflow(value, &overflow);
-    if (overflow) return nested(value);
-    out_.put(kInt);
-    out_.put(number);
-  } else if (type == &PyFloat_Type) {
-    out_.put(kFloat);
-    out_.put(PyFloat_AS_DOUBLE(value));
-  } else if (type == &PyUnicode_Type) {
+  if (type == &PyUnicode_Type) {
     return string(value);
   } else if (value == Py_None) {
     out_.put(kNone);
@@ -67,8 +52,8 @@ bool Encoder::value(PyObject* value) {
   return true;
 }
 
-bool Encoder::fits() {
-  // The trailer must fit too, and seal() cannot fail.
+// Makes room for the trailer, since seal() cannot fail.
+bool Encoder::trailer_fits() {
   size_t size = out_.size();
   size_t trailer = attachments_.empty() ? 0 : 8;
   for (const Attachment& attachment : attachments_) {
@@ -90,16 +75,15 @@ bool Encoder::string(PyObject* text) {
 #endif
   size_t length = PyUnicode_GET_LENGTH(text);
   if (PyUnicode_KIND(text) == PyUnicode_1BYTE_KIND) {
-    out_.put(kLatin1);
-    put_counted(out_, PyUnicode_DATA(text), length);
+    out_.put_tagged(kLatin1, static_cast<uint32_t>(length));
+    out_.put_bytes(PyUnicode_DATA(text), length);
     return true;
   }
   bool narrow = PyUnicode_KIND(text) == PyUnicode_2BYTE_KIND;
   const Py_UCS4* points = narrow ? nullptr : PyUnicode_4BYTE_DATA(text);
   size_t pairs =
       narrow ? 0 : std::count_if(points, points + length, [](Py_UCS4 c) { return c > 0xffff; });
-  out_.put(kUtf16);
-  out_.put(static_cast<uint32_t>(length + pairs));
+  out_.put_tagged(kUtf16, static_cast<uint32_t>(length + pairs));
   out_.align(2);
   if (narrow) {
     out_.put_bytes(PyUnicode_DATA(text), length * 2);
@@ -150,10 +134,18 @@ bool Encoder::nested(PyObject* value) {
   return done;
 }
 
+size_t Encoder::begin_list() {
+  out_.put_tagged(kList, uint32_t{0});
+  return out_.size();
+}
+
+void Encoder::end_list(size_t start, uint32_t count) {
+  if (out_.ok()) std::memcpy(out_.data() + start - sizeof count, &count, sizeof count);
+}
+
 bool Encoder::sequence(Tag tag, PyObject* items) {
   Py_ssize_t count = PySequence_Fast_GET_SIZE(items);
-  out_.put(tag);
-  out_.put(static_cast<uint32_t>(count));
+  out_.put_tagged(tag, static_cast<uint32_t>(count));
   for (Py_ssize_t i = 0; i < count; ++i) {
     if (PySequence_Fast_GET_SIZE(items) != count) return changed_size();
     if (!value(PySequence_Fast_GET_ITEM(items, i))) return path.index(i);
@@ -163,8 +155,7 @@ bool Encoder::sequence(Tag tag, PyObject* items) {
 
 bool Encoder::mapping(PyObject* dict) {
   Py_ssize_t count = PyDict_GET_SIZE(dict), position = 0;
-  out_.put(kMap);
-  out_.put(static_cast<uint32_t>(count));
+  out_.put_tagged(kMap, static_cast<uint32_t>(count));
   PyObject *key, *item;
   while (PyDict_Next(dict, &position, &key, &item)) {
     PyRef held_key = PyRef::borrow(key), held_item = PyRef::borrow(item);
@@ -176,19 +167,26 @@ bool Encoder::mapping(PyObject* dict) {
 
 bool Encoder::planned(PyObject* subject) {
   if (JavaRef* ref = as_java_ref(subject); ref && ref->peer == peer_) return attach(kHome, subject);
+  auto* type = reinterpret_cast<PyObject*>(Py_TYPE(subject));
+  if (type == last_type_.get()) return by_plan(subject, PyRef::borrow(last_plan_.get()).get());
   if (PyObject_TypeCheck(subject, callable_type)) return function(subject);
-  PyRef plan =
-      cached_plan(type_plans, reinterpret_cast<PyObject*>(Py_TYPE(subject)), peer_, "plan_type");
+  PyRef plan = cached_plan(type_plans, type, peer_, "plan_type");
   if (!plan) return false;
-  long route = PyLong_AsLong(PyTuple_GET_ITEM(plan.get(), 0));
-  PyObject* convert = PyTuple_GET_ITEM(plan.get(), 1);
+  last_type_ = PyRef::borrow(type);
+  last_plan_ = PyRef::borrow(plan.get());
+  return by_plan(subject, plan.get());
+}
+
+bool Encoder::by_plan(PyObject* subject, PyObject* plan) {
+  long route = PyLong_AsLong(PyTuple_GET_ITEM(plan, 0));
+  PyObject* convert = PyTuple_GET_ITEM(plan, 1);
   switch (route) {
     case kAsFunction:
       return attach(kFunction, subject, name_bytes(subject, "__qualname__"));
     case kAsModule:
       return attach(kModule, subject, name_bytes(subject, "__name__"));
     case kAsRecord:
-      return record(subject, PyTuple_GET_ITEM(plan.get(), 2), PyTuple_GET_ITEM(plan.get(), 3));
+      return record(subject, PyTuple_GET_ITEM(plan, 2), PyTuple_GET_ITEM(plan, 3));
     case kAsTensor:
       return tensor(subject);
   }
@@ -218,16 +216,15 @@ bool Encoder::record(PyObject* subject, PyObject* schema, PyObject* names) {
   path.clear();
   too_deep_ = false;
   out_.rewind(size);
-  attachments_.erase(attachments_.begin() + attached, attachments_.end());
-  schemas_.resize(schemas);
+  attachments_.truncate(attached);
+  schemas_.truncate(schemas);
   return opaque(subject);
 }
 
 bool Encoder::record_fields(PyObject* subject, PyObject* schema, PyObject* names) {
   size_t index = 0;
   while (index < schemas_.size() && schemas_[index].get() != schema) ++index;
-  out_.put(kRecord);
-  out_.put(static_cast<uint32_t>(index));
+  out_.put_tagged(kRecord, static_cast<uint32_t>(index));
   if (index == schemas_.size()) {
     schemas_.push_back(PyRef::borrow(schema));
     put_bytes_object(out_, schema);
@@ -270,23 +267,17 @@ bool Encoder::opaque(PyObject* subject) {
 
 bool Encoder::attach(HandleKind kind, PyObject* object, PyRef detail) {
   if (!detail && kind != kHome && kind != kTensor) return false;
-  out_.put(kHandle);
-  out_.put(static_cast<uint32_t>(attachments_.size()));
+  out_.put_tagged(kHandle, static_cast<uint32_t>(attachments_.size()));
   attachments_.push_back({kind, PyRef::borrow(object), std::move(detail)});
   return true;
 }
 
-void Encoder::seal(Header header) {
-  bool has_trailer = !attachments_.empty() || !peer_->state->releases.empty();
-  if (has_trailer && out_.reserve(8)) {
-    out_.rewind(out_.size() - 8);
-    header.trailer = static_cast<uint32_t>(out_.size());
-    write_trailer();
-  }
-  std::memcpy(out_.data(), &header, sizeof header);
-}
-
 void Encoder::write_trailer() {
+  auto start = static_cast<uint32_t>(out_.size());
+  bool has_room = out_.reserve(8);
+  out_.rewind(start);
+  if (!has_room) return;  // only releases, which wait for a smaller message
+  std::memcpy(out_.data() + offsetof(Header, trailer), &start, sizeof start);
   PeerState& state = *peer_->state;
   out_.put(static_cast<uint32_t>(attachments_.size()));
   for (Attachment& attachment : attachments_) {
@@ -321,7 +312,7 @@ void Encoder::write_trailer() {
   }
 }
 
-bool Encoder::write_back() {
+bool Encoder::run_write_backs() {
   for (const PyRef& copy : write_backs_) {
     if (!PyRef::take(PyObject_CallNoArgs(copy.get()))) return false;
   }

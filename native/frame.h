@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -47,7 +48,7 @@ enum HandleKind : uint8_t {
   kToken,
 };
 
-struct Header {
+struct __attribute__((packed, may_alias)) Header {
   uint8_t kind;
   uint8_t flags;
   uint16_t keywords;
@@ -80,7 +81,24 @@ class Reader {
     return value;
   }
 
-  bool next_is(Tag tag) const { return remaining() > 0 && data_[position_] == tag; }
+  // Field by field: one wide load cannot be served from the sender's narrow stores, and stalls.
+  bool get_header(Header& header) {
+    const volatile auto* at = reinterpret_cast<const Header*>(take(sizeof(Header)));
+    if (!at) return false;
+    header = {at->kind,   at->flags,   at->keywords, at->positional,
+              at->target, at->call_id, at->trailer};
+    return true;
+  }
+
+  // Reads nothing, and gives false, unless that tag and a whole value come next.
+  template <typename T>
+  bool get_tagged(Tag tag, T& value) {
+    if (remaining() <= sizeof(T) || data_[position_] != tag) return false;
+    std::memcpy(&value, data_ + position_ + 1, sizeof(T));
+    position_ += 1 + sizeof(T);
+    return true;
+  }
+
   void align(size_t boundary) { take(-position_ & (boundary - 1)); }
   size_t remaining() const { return size_ - position_; }
   bool ok() const { return ok_; }
@@ -112,6 +130,14 @@ class Writer {
   template <typename T>
   void put(const T& value) {
     if (uint8_t* at = reserve(sizeof(T))) std::memcpy(at, &value, sizeof(T));
+  }
+
+  template <typename T>
+  void put_tagged(uint8_t tag, T value) {
+    if (uint8_t* at = reserve(1 + sizeof(T))) {
+      *at = tag;
+      std::memcpy(at + 1, &value, sizeof(T));
+    }
   }
 
   void put_bytes(const void* bytes, size_t count) {

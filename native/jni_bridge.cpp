@@ -39,8 +39,9 @@ class JniTransport final : public Transport {
   }
 
   bool exchange(Peer*, Lease& lease, Writer& message) override {
-    bool attached;
-    JNIEnv* env = current_env(attached);
+    bool attached = false;
+    auto* env = static_cast<JNIEnv*>(current_thread().jni);
+    if (!env) env = current_env(attached);
     if (!env) return fail(PyExc_RuntimeError, "the JVM has shut down");
     jvalue args[3];
     args[0].i = static_cast<Frame*>(lease.state)->index;
@@ -104,19 +105,21 @@ jlong JNICALL connect(JNIEnv* env, jclass natives) {
 }
 
 // Returns the length of the reply, or 0 if Python has exited.
-jint JNICALL exchange(JNIEnv*, jclass, jlong peer, jlong frame, jint size, jint capacity) {
+jint JNICALL exchange(JNIEnv* env, jclass, jlong peer, jlong frame, jint size, jint capacity) {
   if (exiting.load(std::memory_order_relaxed)) return 0;
   struct Exchange {
+    JNIEnv* env;
     Peer* peer;
     uint8_t* frame;
     jint size, capacity;
-  } call{at<Peer>(peer), at(frame), size, capacity};
+  } call{env, at<Peer>(peer), at(frame), size, capacity};
   run_behind_barrier(
       [](void* argument) {
-        auto& [peer, frame, size, capacity] = *static_cast<Exchange*>(argument);
-        JavaEntry entry(peer->object());
+        auto& [env, peer, frame, size, capacity] = *static_cast<Exchange*>(argument);
+        ThreadRecord& thread = current_thread();
+        JavaEntry entry(peer->object(), thread, env);
         Writer reply(frame, capacity);
-        dispatch(peer, frame, size, reply);
+        dispatch(peer, thread, frame, size, reply);
         size = hand_over(reply, frame);
       },
       &call);

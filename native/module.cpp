@@ -69,6 +69,7 @@ PyMODINIT_FUNC PyInit__native() {
   PyRef module = PyRef::take(PyModule_Create(&definition));
   type_plans = PyDict_New();
   record_plans = PyDict_New();
+  error_plans = PyDict_New();
   if (!module || !add_peer_types(module.get()) || !add_callable_type(module.get()) ||
       PyModule_AddObjectRef(module.get(), "type_plans", type_plans) < 0 ||
       PyModule_AddObjectRef(module.get(), "record_plans", record_plans) < 0 ||

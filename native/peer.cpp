@@ -41,7 +41,7 @@ PyObject* peer_dispatch(PyObject* self, PyObject* message) {
   if (PyBytes_AsStringAndSize(message, &data, &size) < 0) return nullptr;
   uint8_t frame[256];
   Writer reply(frame, sizeof frame);
-  dispatch(as_peer(self), reinterpret_cast<uint8_t*>(data), size, reply);
+  dispatch(as_peer(self), current_thread(), reinterpret_cast<uint8_t*>(data), size, reply);
   return PyBytes_FromStringAndSize(reinterpret_cast<char*>(reply.data()), reply.size());
 }
 

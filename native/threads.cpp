@@ -3,23 +3,14 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <chrono>
-#include <thread>
+
+#include "turnstile.h"
 
 namespace packcall {
 
 bool forked = false;
 std::atomic<bool> exiting{false};
 std::atomic<bool> jvm_exiting{false};
-
-struct ThreadRecord {
-  uintptr_t stack_end;  // the lowest address
-  size_t stack_size;
-  unsigned long id;
-  int depth;
-  bool owns_state;
-  bool checked;
-};
 
 namespace {
 
@@ -29,8 +20,9 @@ constexpr size_t kStackReserve = 128 << 10;
 // Threaded OpenBLAS was seen to need 4 MB.
 constexpr size_t kRoomyStack = 6 << 20;
 
-thread_local ThreadRecord this_thread;
-pthread_key_t state_key;
+// Not thread_local, which in a loaded library takes glibc's slow path once others have been loaded.
+pthread_key_t record_key;
+Turnstile turnstile;
 
 void measure_stack(ThreadRecord& thread) {
 #ifdef __APPLE__
@@ -48,13 +40,21 @@ void measure_stack(ThreadRecord& thread) {
 #endif
 }
 
-ThreadRecord& current_thread() {
-  ThreadRecord& thread = this_thread;
-  if (thread.id == 0) {
-    thread.id = PyThread_get_thread_ident();
-    measure_stack(thread);
-  }
+__attribute__((noinline)) ThreadRecord* new_record() {
+  auto* thread = new ThreadRecord{};
+  thread->id = PyThread_get_thread_ident();
+  measure_stack(*thread);
+  pthread_setspecific(record_key, thread);
   return thread;
+}
+
+// Null if this thread does not hold the GIL, or, before Python 3.12, the state of one that does.
+PyThreadState* running_state() {
+#if PY_VERSION_HEX >= 0x030D0000
+  return PyThreadState_GetUnchecked();
+#else
+  return _PyThreadState_UncheckedGet();
+#endif
 }
 
 // CPython's recursion limits assume a stack of several megabytes. On a smaller one, recursion
@@ -77,8 +77,10 @@ void fit_recursion_limit([[maybe_unused]] size_t stack_size) {
 
 // Runs as a Java thread ends. Finalizers of its threading.local values may need C++
 // thread-locals, which this thread has lost by now, so another thread clears the state.
-void free_thread_state(void* state) {
-  if (exiting.load() || jvm_exiting.load() || forked) return;
+void free_record(void* record) {
+  PyThreadState* state = static_cast<ThreadRecord*>(record)->own_state;
+  delete static_cast<ThreadRecord*>(record);
+  if (!state || exiting.load() || jvm_exiting.load() || forked) return;
   auto clear = [](void* argument) -> void* {
     PyGILState_STATE gil = PyGILState_Ensure();
     PyThreadState_Clear(static_cast<PyThreadState*>(argument));
@@ -89,38 +91,15 @@ void free_thread_state(void* state) {
   if (pthread_create(&helper, nullptr, clear, state) != 0) return;
   pthread_join(helper, nullptr);
   if (exiting.load()) return;
-  PyEval_RestoreThread(static_cast<PyThreadState*>(state));
+  PyEval_RestoreThread(state);
   PyThreadState_DeleteCurrent();
 }
 
-// A turnstile in front of the GIL; odd while a call is inside. Threads that wait on the GIL
-// itself make every release a system call, which cuts short calls to a fifth of their rate. So
-// while one thread is making call after call, the others nap here. It is only advice: nobody
-// waits behind a slow or blocked call, and races between its plain loads and stores are harmless.
-std::atomic<uint32_t> turnstile{0};
-
-__attribute__((noinline)) uint32_t wait_for_turn(uint32_t seen) {
-  using Clock = std::chrono::steady_clock;
-  constexpr int kMaxNaps = 16;
-  for (int naps = 0; naps < kMaxNaps && (seen & 1); ++naps) {
-    for (auto until = Clock::now() + std::chrono::microseconds(3); Clock::now() < until;) {
-      relax_cpu();
-    }
-    uint32_t now = turnstile.load(std::memory_order_relaxed);
-    if (now - seen < 2) return now;  // the same call, or none since
-    std::this_thread::sleep_for(std::chrono::microseconds(50));
-    seen = turnstile.load(std::memory_order_relaxed);
-  }
-  return seen;
-}
-
-__attribute__((noinline)) PyGILState_STATE enter_first_time(PyObject* peer) {
-  ThreadRecord& thread = current_thread();
+__attribute__((noinline)) PyGILState_STATE enter_slowly(PyObject* peer, ThreadRecord& thread) {
   if (!PyGILState_GetThisThreadState()) {
     PyGILState_Ensure();  // never released, so that the state outlives each call
     fit_recursion_limit(thread.stack_size);
-    pthread_setspecific(state_key, PyEval_SaveThread());
-    thread.owns_state = true;
+    thread.own_state = PyEval_SaveThread();
   }
   PyGILState_STATE gil = PyGILState_Ensure();
   if (!std::exchange(thread.checked, true) && thread.stack_size < kRoomyStack) {
@@ -132,38 +111,45 @@ __attribute__((noinline)) PyGILState_STATE enter_first_time(PyObject* peer) {
 }  // namespace
 
 void init_threads() {
-  pthread_key_create(&state_key, free_thread_state);
+  pthread_key_create(&record_key, free_record);
   pthread_atfork(nullptr, nullptr, [] { forked = true; });
 }
 
-JavaEntry::JavaEntry(PyObject* peer) {
-  ThreadRecord& thread = this_thread;
-  uint32_t seen = turnstile.load(std::memory_order_relaxed);
-  if ((seen & 1) && thread.depth == 0) seen = wait_for_turn(seen);
-  turn_ = (seen + 1) | 1;
-  turnstile.store(turn_, std::memory_order_relaxed);
-  gil_ = thread.owns_state ? PyGILState_Ensure() : enter_first_time(peer);
+ThreadRecord& current_thread() {
+  auto* thread = static_cast<ThreadRecord*>(pthread_getspecific(record_key));
+  return thread ? *thread : *new_record();
+}
+
+JavaEntry::JavaEntry(PyObject* peer, ThreadRecord& thread, void* jni)
+    : thread_(thread), outer_jni_(std::exchange(thread.jni, jni)) {
+  Turnstile::Ticket ticket = thread.depth == 0 ? turnstile.approach() : Turnstile::kUnhindered;
+  // JPype keeps the GIL while it runs some Java code, such as toString, and that may call in.
+  restored_ = thread.own_state && running_state() != thread.own_state;
+  if (restored_) {
+    PyEval_RestoreThread(thread.own_state);
+  } else {
+    gil_ = enter_slowly(peer, thread);
+  }
+  turn_ = turnstile.enter(ticket);
 }
 
 JavaEntry::~JavaEntry() {
-  PyGILState_Release(gil_);
-  uint32_t now = turnstile.load(std::memory_order_relaxed);
-  if (now == turn_) turnstile.store(now + 1, std::memory_order_relaxed);
+  turnstile.leave(turn_);
+  thread_.jni = outer_jni_;
+  if (restored_) {
+    PyEval_SaveThread();
+  } else {
+    PyGILState_Release(gil_);
+  }
 }
-
-Nesting::Nesting() : thread_(&current_thread()) { ++thread_->depth; }
-
-Nesting::~Nesting() { --thread_->depth; }
-
-unsigned long Nesting::thread_id() const { return thread_->id; }
 
 bool Nesting::allowed() const {
   auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-  if (thread_->depth <= kMaxDepth && here - thread_->stack_end >= kStackReserve) return true;
+  if (thread_.depth <= kMaxDepth && here - thread_.stack_end >= kStackReserve) return true;
   return fail(PyExc_RecursionError,
               "calls between Java and Python are nested %d deep on a %zu KB stack; the limits are "
               "%d calls and %zu KB left free. End the recursion, or raise -Xss",
-              thread_->depth, thread_->stack_size >> 10, kMaxDepth, kStackReserve >> 10);
+              thread_.depth, thread_.stack_size >> 10, kMaxDepth, kStackReserve >> 10);
 }
 
 }  // namespace packcall

@@ -17,32 +17,47 @@ extern std::atomic<bool> jvm_exiting;
 
 void init_threads();
 
+// What is known of a thread that has taken part in a call.
+struct ThreadRecord {
+  uintptr_t stack_end;  // the lowest address
+  size_t stack_size;
+  unsigned long id;
+  int depth;
+  bool checked;
+  PyThreadState* own_state;  // for a thread that Python did not start
+  void* jni;                 // its JNIEnv, while Java has called in
+};
+
+ThreadRecord& current_thread();
+
 // Holds the GIL on behalf of a Java thread, which keeps one thread state for its whole life.
 class JavaEntry {
  public:
   // Borrows `peer`, which is told if this thread's stack is too small for threaded BLAS.
-  explicit JavaEntry(PyObject* peer);
+  JavaEntry(PyObject* peer, ThreadRecord& thread, void* jni);
   JavaEntry(const JavaEntry&) = delete;
   ~JavaEntry();
 
  private:
+  ThreadRecord& thread_;
+  void* outer_jni_;
   uint32_t turn_;
+  bool restored_;
   PyGILState_STATE gil_;
 };
 
 // Counts one call from Java on this thread. Needs the GIL.
 class Nesting {
  public:
-  Nesting();
+  explicit Nesting(ThreadRecord& thread) : thread_(thread) { ++thread_.depth; }
   Nesting(const Nesting&) = delete;
-  ~Nesting();
+  ~Nesting() { --thread_.depth; }
 
   // False, with RecursionError set, if the call would risk overflowing the stack.
   bool allowed() const;
-  unsigned long thread_id() const;
 
  private:
-  struct ThreadRecord* thread_;
+  ThreadRecord& thread_;
 };
 
 // Makes a thread that CPython would end, as it finalizes, sleep for ever. Call it only at exit.

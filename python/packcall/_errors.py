@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from packcall import _native
+from packcall import _jpype_bridge, _native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
-_MAX_CAUSES = 32
+    from collections.abc import Callable
 
 
 class CallCancelled(BaseException):
@@ -62,30 +60,12 @@ def message_of(error: BaseException) -> str:
         return "<the exception's __str__ failed>"
 
 
-def describe(error: BaseException, is_java: Any) -> list[list[Any]]:
-    """[exception, type, message, frames] for the error and each cause. A frame is three items:
-    file, function and line, outermost first."""
-    chain: list[list[Any]] = []
-    seen: set[int] = set()
-    link: BaseException | None = error
-    while link is not None and id(link) not in seen and len(chain) < _MAX_CAUSES:
-        seen.add(id(link))
-        frames: list[Any] = []
-        entry = link.__traceback__
-        while entry is not None:
-            frame = entry.tb_frame
-            if not frame.f_globals.get("_HIDE_FRAMES"):
-                frames += (frame.f_code.co_filename, frame.f_code.co_name, entry.tb_lineno or 0)
-            entry = entry.tb_next
-        if isinstance(link, JavaError) or is_java(type(link)):
-            chain.append([link, type_name(type(link)), "", frames])
-            if hasattr(link, "_ref") or not isinstance(link, JavaError):
-                break  # Java knows its causes
-            chain.pop()
-        chain.append([ByReference(link), type_name(type(link)), message_of(link), frames])
-        cause = link.__cause__
-        link = cause if cause is not None or link.__suppress_context__ else link.__context__
-    return chain
+def plan_error(kind: type) -> tuple[str, Callable[[BaseException], bool] | None]:
+    """For errors.cpp: the name of an exception type and, if an instance could be one of Java's
+    own exceptions, a test for that."""
+    if issubclass(kind, JavaError):
+        return type_name(kind), lambda error: hasattr(error, "_ref")
+    return type_name(kind), (lambda _error: True) if _jpype_bridge.is_java_type(kind) else None
 
 
 def locate(error: BaseException, root: int | str | None, route: str) -> BaseException:

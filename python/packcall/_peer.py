@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import types
 
-from packcall import _builtins, _converters, _errors, _java_objects, _jpype_bridge, _native, _plans
+from packcall import _builtins, _converters, _errors, _java_objects, _native, _plans
 from packcall._function import Function
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Coroutine
+    from collections.abc import Callable, Coroutine
     from typing import Any
 
     from packcall._tensors import Export, Placement
@@ -43,8 +43,11 @@ def adapt(function: Any) -> Any:
 class Peer(_native.Peer):
     plan_type = staticmethod(_plans.plan_type)
     plan_record = staticmethod(_plans.plan_record)
+    plan_error = staticmethod(_errors.plan_error)
     decode_extension = staticmethod(_converters.decode)
     locate = staticmethod(_errors.locate)
+    on_raise: Callable[[BaseException], None] | None = None
+    """Is shown each exception that leaves for Java."""
 
     def plan_call(self, function: Any) -> Any:
         """What `resolve` in calls.cpp keeps for a function."""
@@ -73,9 +76,6 @@ class Peer(_native.Peer):
         from packcall import _event_loop
 
         return _event_loop.run(coroutine)
-
-    def describe(self, error: BaseException) -> list[list[Any]]:
-        return _errors.describe(error, _jpype_bridge.is_java_type)
 
     def import_handle(self, kind: int, ref: _native.JavaRef, name: str) -> Any:
         if kind == _FUNCTION:

@@ -42,17 +42,15 @@ def _java_stack() -> Any:
 
 def note_crossings(patch: pytest.MonkeyPatch) -> None:
     """Needs a running JVM."""
-    describe = Peer.describe
 
-    def note_and_describe(peer: Peer, error: BaseException) -> list[list[Any]]:
+    def note(_peer: Peer, error: BaseException) -> None:
         # JPype does not survive running out of stack.
         if error.__traceback__ is not None and not isinstance(error, RecursionError | MemoryError):
             _java_stacks[_key(error, error.__traceback__)] = _java_stack()
             if len(_java_stacks) > _REMEMBERED:
                 _java_stacks.popitem(last=False)
-        return describe(peer, error)
 
-    patch.setattr(Peer, "describe", note_and_describe)
+    patch.setattr(Peer, "on_raise", note)
 
 
 def forget_crossings() -> None:

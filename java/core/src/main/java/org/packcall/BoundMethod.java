@@ -1,5 +1,8 @@
 package org.packcall;
 
+import static org.packcall.OwnMethods.find;
+import static org.packcall.OwnMethods.findStatic;
+
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
@@ -124,19 +127,9 @@ final class BoundMethod {
     for (Class<?> parameter : parameters) {
       chain =
           MethodHandles.collectArguments(
-              find(Call.class, "put", Call.class, widened(parameter)), 0, chain);
+              find(Call.class, "put", Call.class, OwnMethods.widened(parameter)), 0, chain);
     }
     return MethodHandles.filterReturnValue(chain, finisher()).asType(erased);
-  }
-
-  private static Class<?> widened(Class<?> type) {
-    if (!type.isPrimitive() || type == char.class) {
-      return Object.class;
-    }
-    if (type == boolean.class) {
-      return type;
-    }
-    return type == float.class || type == double.class ? double.class : long.class;
   }
 
   private MethodHandle finisher() {
@@ -163,26 +156,6 @@ final class BoundMethod {
       return (int) ScalarCoercions.narrow(value, Integer.SIZE, "int");
     } catch (Mismatch mismatch) {
       throw mismatch.in("result");
-    }
-  }
-
-  private static MethodHandle find(
-      Class<?> owner, String name, Class<?> result, Class<?>... parameters) {
-    try {
-      return MethodHandles.lookup()
-          .findVirtual(owner, name, MethodType.methodType(result, parameters));
-    } catch (ReflectiveOperationException missing) {
-      throw new LinkageError(name, missing);
-    }
-  }
-
-  private static MethodHandle findStatic(
-      Class<?> owner, String name, Class<?> result, Class<?>... parameters) {
-    try {
-      return MethodHandles.lookup()
-          .findStatic(owner, name, MethodType.methodType(result, parameters));
-    } catch (ReflectiveOperationException missing) {
-      throw new LinkageError(name, missing);
     }
   }
 }

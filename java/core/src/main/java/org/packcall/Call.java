@@ -1,7 +1,6 @@
 package org.packcall;
 
 import java.nio.ByteBuffer;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -44,9 +43,6 @@ final class Call extends Message {
 
   /** Whether this is the user's call, not one of the library's. */
   boolean counted;
-
-  /** What pushArg added, for the message if the number of arguments is wrong. */
-  List<Object> pushed;
 
   // Read by the thread that looks for interrupted callers.
   Thread runner;
@@ -132,19 +128,19 @@ final class Call extends Message {
   }
 
   Call put(long value) {
-    putTaggedLong(Wire.INT, value);
+    writer.write(value);
     positional++;
     return this;
   }
 
   Call put(double value) {
-    putTaggedLong(Wire.FLOAT, Double.doubleToRawLongBits(value));
+    writer.write(value);
     positional++;
     return this;
   }
 
   Call put(boolean value) {
-    putByte(value ? Wire.TRUE : Wire.FALSE);
+    writer.write(value);
     positional++;
     return this;
   }
@@ -205,7 +201,8 @@ final class Call extends Message {
 
   /** Each finish method makes the call and ends the lease. A handle that it returns is owned. */
   TVMValue finishValue() {
-    return (TVMValue) finish(null);
+    return (TVMValue)
+        (scope.transport.needsHelperThread(this) ? finishElsewhere(null) : finishHere(null));
   }
 
   /** For a {@code target} that gives a Long. */
@@ -214,7 +211,9 @@ final class Call extends Message {
       return (Long) finishElsewhere(target);
     }
     try {
-      exchange();
+      if (!exchange()) {
+        throw Errors.rethrow(sender.errors.read(this));
+      }
       return holdsOnly(Wire.INT) ? buffer.getLong(position + 1) : (Long) result(target);
     } finally {
       close();
@@ -227,7 +226,9 @@ final class Call extends Message {
       return (Double) finishElsewhere(target);
     }
     try {
-      exchange();
+      if (!exchange()) {
+        throw Errors.rethrow(sender.errors.read(this));
+      }
       return holdsOnly(Wire.FLOAT) ? buffer.getDouble(position + 1) : (Double) result(target);
     } finally {
       close();
@@ -245,7 +246,9 @@ final class Call extends Message {
 
   Object finishHere(Coercion target) {
     try {
-      exchange();
+      if (!exchange()) {
+        throw Errors.rethrow(sender.errors.read(this));
+      }
       return result(target);
     } finally {
       close();
@@ -275,16 +278,15 @@ final class Call extends Message {
     return task;
   }
 
-  private void exchange() {
+  /** False if Python raised. The caller throws, as each frame of a stack trace takes time. */
+  private boolean exchange() {
     buffer.putInt(Wire.POSITIONAL, positional).putChar(Wire.KEYWORDS, (char) keywords);
     if (Tracing.isOn() && function != null) {
       Tracing.exchange(this);
     } else {
       scope.transport.exchange(this);
     }
-    if (kind() != Wire.RETURN) {
-      throw Errors.rethrow(sender.errors.read(this));
-    }
+    return kind() == Wire.RETURN;
   }
 
   private Object result(Coercion target) {
@@ -299,7 +301,6 @@ final class Call extends Message {
     clear();
     shrink();
     function = null;
-    pushed = null;
     if (pooled) {
       LEASED.lazySet(this, 0);
     } else {

@@ -5,6 +5,11 @@ interface Coercion {
   /** Throws {@link Mismatch}, with the route to the part that does not fit. */
   Object convert(Object plain);
 
+  /** Reads the next value of a message. Some can do so without making the plain value first. */
+  default Object read(ValueReader reader) {
+    return convert(reader.readPlain());
+  }
+
   /** Whether no part of the result can be a record's handle, so that Python may leave those out. */
   default boolean isTyped() {
     return true;

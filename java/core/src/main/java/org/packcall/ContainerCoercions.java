@@ -91,17 +91,41 @@ final class ContainerCoercions {
       int index = 0;
       try {
         for (Object each : items) {
-          if (!converted.add(item.convert(each)) && items instanceof Set) {
+          if (!add(converted, item.convert(each)) && items instanceof Set) {
             throw new Mismatch("two items convert to the same value, so one would be lost");
           }
           index++;
         }
       } catch (Mismatch mismatch) {
         throw mismatch.atIndex(index);
-      } catch (ClassCastException | NullPointerException refusal) {
-        throw refusedBy(converted, refusal).atIndex(index);
       }
       return converted;
+    }
+
+    @Override
+    public Object read(ValueReader reader) {
+      if (!reader.in.skipIf(Wire.LIST)) {
+        return convert(reader.readPlain());
+      }
+      int count = reader.enterList();
+      Collection<Object> converted = create.apply(count);
+      for (int index = 0; index < count; index++) {
+        try {
+          add(converted, item.read(reader));
+        } catch (Mismatch mismatch) {
+          throw mismatch.atIndex(index);
+        }
+      }
+      reader.leaveList();
+      return converted;
+    }
+
+    private static boolean add(Collection<Object> items, Object item) {
+      try {
+        return items.add(item);
+      } catch (ClassCastException | NullPointerException refusal) {
+        throw refusedBy(items, refusal);
+      }
     }
 
     @Override

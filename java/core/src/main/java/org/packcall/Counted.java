@@ -5,13 +5,14 @@ import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 /** Something that is freed when its last holder lets go. It starts with one holder. */
 abstract class Counted {
   private static final AtomicIntegerFieldUpdater<Counted> HOLDERS =
-      AtomicIntegerFieldUpdater.newUpdater(Counted.class, "holders");
+      AtomicIntegerFieldUpdater.newUpdater(Counted.class, "otherHolders");
 
-  private volatile int holders = 1;
+  /** One fewer than there are, since an initial value would cost a fence. */
+  private volatile int otherHolders;
 
   /** Adds a holder, unless it has been freed already. */
   final boolean tryRetain() {
-    for (int count; (count = holders) > 0; ) {
+    for (int count; (count = otherHolders) >= 0; ) {
       if (HOLDERS.compareAndSet(this, count, count + 1)) {
         return true;
       }
@@ -20,7 +21,7 @@ abstract class Counted {
   }
 
   final void release() {
-    if (HOLDERS.decrementAndGet(this) == 0) {
+    if (HOLDERS.getAndDecrement(this) == 0) {
       free();
     }
   }

@@ -27,7 +27,7 @@ final class Errors {
     return known == null ? null : known.get();
   }
 
-  /** Reads the chain that _errors.describe wrote: [exception, type, message, frames] a link. */
+  /** Reads the chain that errors.cpp wrote: [exception, type, message, frames] a link. */
   Throwable read(Call reply) {
     if (reply.kind() != Wire.RAISE) {
       return Wire.malformed("not a reply");
@@ -40,7 +40,7 @@ final class Errors {
     try {
       List<Object> chain = reply.reader.readValue(false).asList();
       for (int i = chain.size() - 1; i >= 0; i--) {
-        thrown = link((List<?>) chain.get(i), thrown, i == 0 ? reply.pushed : null);
+        thrown = link((List<?>) chain.get(i), thrown);
       }
     } catch (RuntimeException broken) {
       return new PackedException("malformed message: bad exception", broken);
@@ -53,7 +53,7 @@ final class Errors {
     return thrown == null ? Wire.malformed("bad exception") : thrown;
   }
 
-  private Throwable link(List<?> link, Throwable cause, List<Object> pushed) {
+  private Throwable link(List<?> link, Throwable cause) {
     List<?> flat = (List<?>) link.get(3);
     StackTraceElement[] frames = new StackTraceElement[flat.size() / 3];
     for (int i = 0; i < frames.length; i++) {
@@ -62,7 +62,7 @@ final class Errors {
               PYTHON,
               (String) flat.get(3 * i + 1),
               (String) flat.get(3 * i),
-              ((Long) flat.get(3 * i + 2)).intValue());
+              flat.get(3 * i + 2) instanceof Long line ? line.intValue() : 0);
     }
     if (link.get(0) instanceof Throwable own) {
       spliceAtUpcall(own, frames);
@@ -76,10 +76,6 @@ final class Errors {
     }
     String type = (String) link.get(1);
     String text = (String) link.get(2);
-    // With no frame, the call itself was refused, as it is for a wrong number of arguments.
-    if (pushed != null && frames.length == 0 && type.equals("TypeError")) {
-      text += " (pushed earlier: " + pushed.stream().map(TVMValue::preview).toList() + ")";
-    }
     PythonException exception = new PythonException(type, text, frames, original, cause);
     StackTraceElement[] trace = exception.getStackTrace();
     // The first two frames are this method's and its caller's.

@@ -4,10 +4,13 @@ import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.CharBuffer;
+import java.util.Arrays;
 
 /** The bytes of one message: a small direct buffer, and a larger one when that is outgrown. */
 class Frame {
   private static final int KEPT_SPILL_BYTES = 256 << 10;
+  // Up to this length, a loop beats two bulk copies.
+  private static final int SHORT_STRING = 20;
 
   final ByteBuffer home;
   private long homeAddress;
@@ -17,6 +20,7 @@ class Frame {
   private CharBuffer chars;
   private ByteBuffer charsOwner;
   private char[] scratch = new char[128];
+  private final byte[] byteScratch = new byte[256];
 
   ByteBuffer buffer;
   int position;
@@ -110,17 +114,33 @@ class Frame {
     putBytes(bytes);
   }
 
-  /** Writes the UTF-16 units as they are, so that a lone surrogate survives. */
-  final void putChars(String text) {
+  final void putString(String text) {
+    if (text.length() > SHORT_STRING || !putLatin1(text)) {
+      putUtf16(text);
+    }
+  }
+
+  /** False, with nothing written, if a character needs more than a byte. */
+  private boolean putLatin1(String text) {
     int length = text.length();
+    int at = reserve(5 + length);
+    ByteBuffer target = buffer.put(at, Wire.LATIN1).putInt(at + 1, length);
+    int seen = 0;
+    for (int i = 0; i < length; i++) {
+      char unit = text.charAt(i);
+      seen |= unit;
+      target.put(at + 5 + i, (byte) unit);
+    }
+    position = seen <= 0xff ? position : at;
+    return seen <= 0xff;
+  }
+
+  /** Writes the units as they are, so that a lone surrogate survives. */
+  private void putUtf16(String text) {
+    int length = text.length();
+    putTagged(Wire.UTF16, length);
     reserve(position & 1);
     int at = reserve(2L * length);
-    if (length <= 12) {
-      for (int i = 0; i < length; i++) {
-        buffer.putChar(at + 2 * i, text.charAt(i));
-      }
-      return;
-    }
     if (scratch.length < length && scratch.length < 4096) {
       scratch = new char[4096];
     }
@@ -149,6 +169,29 @@ class Frame {
     return at;
   }
 
+  /** Moves past the next byte if it is {@code tag}. */
+  final boolean skipIf(byte tag) {
+    boolean found = position < limit && buffer.get(position) == tag;
+    if (found) {
+      position++;
+    }
+    return found;
+  }
+
+  /** Moves past the next bytes if they are the {@code expected} ones, with their count. */
+  final boolean skipIfCounted(byte[] expected) {
+    int length = expected.length;
+    if (length > byteScratch.length
+        || limit - position < 4 + length
+        || buffer.getInt(position) != length) {
+      return false;
+    }
+    buffer.get(position + 4, byteScratch, 0, length);
+    boolean found = Arrays.equals(expected, 0, length, byteScratch, 0, length);
+    position += found ? 4 + length : 0;
+    return found;
+  }
+
   final byte getByte() {
     return buffer.get(take(1));
   }
@@ -175,6 +218,14 @@ class Frame {
     byte[] bytes = new byte[count];
     buffer.get(at, bytes);
     return bytes;
+  }
+
+  @SuppressWarnings("deprecation") // this constructor is exactly Latin-1, and small enough to inline
+  final String getLatin1() {
+    int count = getCount();
+    byte[] bytes = count <= byteScratch.length ? byteScratch : new byte[count];
+    buffer.get(take(count), bytes, 0, count);
+    return new String(bytes, 0, 0, count);
   }
 
   final String getChars(int count) {

@@ -64,6 +64,9 @@ public final class Function extends TVMValue {
 
   private volatile ThreadLocal<PendingArgs> pending;
 
+  /** Those of the first thread to push, which so needs no look-up. Others only test its owner. */
+  private PendingArgs firstPending;
+
   private Function(
       Object target,
       TVMValue owner,
@@ -242,13 +245,23 @@ public final class Function extends TVMValue {
   }
 
   private PendingArgs pendingArgs() {
+    PendingArgs first = firstPending;
+    return first != null && first.refersTo(Thread.currentThread()) ? first : lookUpPendingArgs();
+  }
+
+  private PendingArgs lookUpPendingArgs() {
     ThreadLocal<PendingArgs> local = pending;
     if (local == null) {
       synchronized (this) {
         local = pending != null ? pending : (pending = ThreadLocal.withInitial(PendingArgs::new));
       }
     }
-    return local.get();
+    PendingArgs own = local.get();
+    PendingArgs first = firstPending;
+    if (first == null || first.refersTo(null)) {
+      firstPending = own;
+    }
+    return own;
   }
 
   /**
@@ -258,7 +271,7 @@ public final class Function extends TVMValue {
    * @return this
    */
   public Function pushArg(int arg) {
-    return pushArg((Object) arg);
+    return pushArg((long) arg);
   }
 
   /**
@@ -268,7 +281,8 @@ public final class Function extends TVMValue {
    * @return this
    */
   public Function pushArg(long arg) {
-    return pushArg((Object) arg);
+    pendingArgs().add(arg);
+    return this;
   }
 
   /**
@@ -395,7 +409,7 @@ public final class Function extends TVMValue {
         handle.claim.check();
       } catch (IllegalStateException released) {
         String place = "argument " + (args.size() + 1);
-        args.clear();
+        args.drop();
         throw new Mismatch(released.getMessage(), released).in(place);
       }
     }
@@ -410,7 +424,7 @@ public final class Function extends TVMValue {
 
   /** {@return this, after dropping this thread's pending arguments} */
   public Function clearArgs() {
-    pendingArgs().clear();
+    pendingArgs().drop();
     return this;
   }
 
@@ -432,8 +446,7 @@ public final class Function extends TVMValue {
    */
   public TVMValue call(Object... args) {
     Object[] given = spread(args);
-    ThreadLocal<PendingArgs> local = pending;
-    PendingArgs pushed = local == null ? null : local.get();
+    PendingArgs pushed = pending == null ? null : pendingArgs();
     if (pushed != null && pushed.size() > 0) {
       return pushed.call(this, given);
     }

@@ -19,7 +19,9 @@ abstract class Peer {
 
   private final Object releaseLock = new Object();
   private long[] releases = new long[32];
-  private volatile int releaseCount;
+
+  /** Written under the lock, which spares it a fence of its own. */
+  private final AtomicInteger releaseCount = new AtomicInteger();
 
   Peer(Pressure pressure) {
     this.pressure = pressure;
@@ -38,18 +40,18 @@ abstract class Peer {
   /** Releases ride on the next message, so that no collector thread ever waits for the GIL. */
   void queueRelease(long id, int timesSentHome) {
     synchronized (releaseLock) {
-      int count = releaseCount;
+      int count = releaseCount.getPlain();
       if (count + 2 > releases.length) {
         releases = Arrays.copyOf(releases, 2 * releases.length);
       }
       releases[count] = id;
       releases[count + 1] = timesSentHome;
-      releaseCount = count + 2;
+      releaseCount.setRelease(count + 2);
     }
   }
 
   final boolean hasReleases() {
-    return releaseCount > 0;
+    return releaseCount.get() > 0;
   }
 
   /** Completes a message for this peer. If it throws, nothing has been exported. */
@@ -140,13 +142,13 @@ abstract class Peer {
       return;
     }
     synchronized (releaseLock) {
-      int count = releaseCount;
+      int count = releaseCount.getPlain();
       message.putInt(count / 2);
       for (int i = 0; i < count; i += 2) {
         message.putLong(releases[i]);
         message.putInt((int) releases[i + 1]);
       }
-      releaseCount = 0;
+      releaseCount.setRelease(0);
       if (releases.length > 4096) {
         releases = new long[32];
       }

@@ -14,7 +14,7 @@ public final class PythonException extends PackedException {
   private final String type;
 
   /** The text of the Python exception. */
-  private final String text;
+  private String text;
 
   /** The Python frames, innermost first. */
   private StackTraceElement[] frames;
@@ -23,11 +23,17 @@ public final class PythonException extends PackedException {
 
   PythonException(
       String type, String text, StackTraceElement[] frames, ObjectRef original, Throwable cause) {
-    super(text.isEmpty() ? type : type + ": " + text, cause);
+    super(null, cause);
     this.type = type;
     this.text = text;
     this.frames = frames;
     this.original = original;
+  }
+
+  /** {@return the Python class's name and the exception's text} */
+  @Override
+  public String getMessage() {
+    return text.isEmpty() ? type : type.concat(": ").concat(text);
   }
 
   /** {@return the class's name, such as "ValueError" or "json.decoder.JSONDecodeError"} */
@@ -66,6 +72,15 @@ public final class PythonException extends PackedException {
 
   Counted retainOriginal() {
     return original != null && original.claim.target.tryRetain() ? original.claim.target : null;
+  }
+
+  /** With no frame, the call itself was refused, as it is for a wrong number of arguments. */
+  boolean isRefusedCall() {
+    return frames.length == 0 && type.equals("TypeError");
+  }
+
+  void addRemark(String remark) {
+    text += " (" + remark + ")";
   }
 
   boolean isCancellation() {

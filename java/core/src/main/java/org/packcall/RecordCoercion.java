@@ -1,5 +1,6 @@
 package org.packcall;
 
+import java.lang.invoke.MethodHandle;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -16,6 +17,9 @@ final class RecordCoercion implements Coercion {
   private static final Set<Class<?>> MAY_BE_MISSING =
       Set.of(Optional.class, OptionalInt.class, OptionalLong.class, OptionalDouble.class);
 
+  // A method handle takes 255 words at most, and the JIT gives up long before that.
+  private static final int MAX_IN_ORDER_FIELDS = 64;
+
   private final JavaType type;
   private final RecordShape shape;
 
@@ -30,8 +34,14 @@ final class RecordCoercion implements Coercion {
   /** For the Python class that came last. */
   private volatile Places places;
 
-  /** Where each component is among a Python class's fields, or -1. */
-  private record Places(RecordValue.Schema schema, int[] indexes) {}
+  /** Made at first use. */
+  private volatile MethodHandle inOrderReader;
+
+  /**
+   * Where each component is among a Python class's fields, or -1. {@code inOrder}: the class is
+   * accepted, and has just these fields in this order.
+   */
+  private record Places(RecordValue.Schema schema, int[] indexes, boolean inOrder) {}
 
   RecordCoercion(JavaType type) {
     this.type = type;
@@ -72,6 +82,27 @@ final class RecordCoercion implements Coercion {
     throw Mismatch.expected(type.raw().getSimpleName(), Coercions.unwrap(plain));
   }
 
+  @Override
+  public Object read(ValueReader reader) {
+    if (!reader.in.skipIf(Wire.RECORD)) {
+      return convert(reader.readPlain());
+    }
+    RecordValue.Schema schema = reader.enterRecord();
+    if (!placesIn(schema).inOrder) {
+      return convert(reader.readFields(schema));
+    }
+    if (inOrderReader == null) {
+      inOrderReader = shape.reader(fields());
+    }
+    try {
+      Object record = (Object) inOrderReader.invokeExact(reader);
+      reader.leaveRecord();
+      return record;
+    } catch (Throwable failure) {
+      throw Errors.rethrow(failure);
+    }
+  }
+
   private boolean isSubtype(Object plain) {
     return plain instanceof RecordValue record
         ? record.schema.typeKeys().contains(requiredKey)
@@ -86,17 +117,28 @@ final class RecordCoercion implements Coercion {
         object.claim.scope.builtin("field_values", object, List.copyOf(wanted)).plain();
   }
 
-  private Object[] byPlace(RecordValue record) {
+  private Places placesIn(RecordValue.Schema schema) {
     Places known = places;
-    if (known == null || known.schema != record.schema) {
-      List<String> given = record.schema.names();
-      int[] indexes = new int[shape.names.length];
-      Arrays.setAll(
-          indexes,
-          i ->
-              given.indexOf(given.contains(shape.names[i]) ? shape.names[i] : shape.snakeNames[i]));
-      places = known = new Places(record.schema, indexes);
+    return known != null && known.schema == schema ? known : (places = match(schema));
+  }
+
+  private Places match(RecordValue.Schema schema) {
+    List<String> given = schema.names();
+    int[] indexes = new int[shape.names.length];
+    boolean inOrder =
+        given.size() == indexes.length
+            && indexes.length <= MAX_IN_ORDER_FIELDS
+            && (requiredKey == null || schema.typeKeys().contains(requiredKey));
+    for (int i = 0; i < indexes.length; i++) {
+      indexes[i] =
+          given.indexOf(given.contains(shape.names[i]) ? shape.names[i] : shape.snakeNames[i]);
+      inOrder &= indexes[i] == i;
     }
+    return new Places(schema, indexes, inOrder);
+  }
+
+  private Object[] byPlace(RecordValue record) {
+    Places known = placesIn(record.schema);
     Object[] values = new Object[known.indexes.length];
     for (int i = 0; i < values.length; i++) {
       values[i] = known.indexes[i] < 0 ? byOtherName(record, i) : record.fields[known.indexes[i]];

@@ -39,11 +39,17 @@ final class RecordShape {
   final String[] names;
   final String[] snakeNames;
 
-  /** (Object record) to Object[]. */
-  private final MethodHandle reader;
+  /** Whether every component is a primitive or a string. */
+  final boolean isFlat;
+
+  /** (ValueWriter, Object record) to void. */
+  private final MethodHandle writer;
+
+  /** The canonical constructor, giving an Object. */
+  private final MethodHandle constructor;
 
   /** (Object[] fields) to Object. */
-  private final MethodHandle constructor;
+  private final MethodHandle fromArray;
 
   private RecordShape(Class<?> type) {
     RecordComponent[] components = type.getRecordComponents();
@@ -62,8 +68,7 @@ final class RecordShape {
         types[i] = components[i].getType();
         Method accessor = components[i].getAccessor();
         accessor.trySetAccessible();
-        getters[i] =
-            MethodHandles.lookup().unreflect(accessor).asType(MethodType.genericMethodType(1));
+        getters[i] = MethodHandles.lookup().unreflect(accessor);
       }
       Constructor<?> canonical = type.getDeclaredConstructor(types);
       canonical.trySetAccessible();
@@ -71,8 +76,7 @@ final class RecordShape {
           MethodHandles.lookup()
               .unreflectConstructor(canonical)
               .asFixedArity()
-              .asType(MethodType.genericMethodType(count))
-              .asSpreader(Object[].class, count);
+              .asType(MethodType.methodType(Object.class, types));
     } catch (ReflectiveOperationException closed) {
       throw new Mismatch(
           "cannot reach the record " + type.getName() + "; open its package to packcall", closed);
@@ -80,13 +84,10 @@ final class RecordShape {
     if (new HashSet<>(Arrays.asList(names)).size() != count) {
       throw new Mismatch("two components of " + type.getName() + " have the same Python name");
     }
-    MethodHandle collect =
-        MethodHandles.identity(Object[].class).asCollector(Object[].class, count);
-    reader =
-        MethodHandles.permuteArguments(
-            MethodHandles.filterArguments(collect, 0, getters),
-            MethodType.methodType(Object[].class, Object.class),
-            new int[count]);
+    fromArray =
+        constructor.asType(MethodType.genericMethodType(count)).asSpreader(Object[].class, count);
+    writer = RecordFields.writer(getters, names);
+    isFlat = Arrays.stream(types).allMatch(each -> each.isPrimitive() || each == String.class);
     schema = joined.toString().getBytes(StandardCharsets.UTF_8);
     remember(type);
   }
@@ -115,9 +116,9 @@ final class RecordShape {
     return WORD_BOUNDARY.matcher(name).replaceAll("_").toLowerCase(Locale.ROOT);
   }
 
-  Object[] fieldsOf(Object record) {
+  void writeFields(ValueWriter out, Object record) {
     try {
-      return (Object[]) reader.invokeExact(record);
+      writer.invokeExact(out, record);
     } catch (Throwable failure) {
       throw Errors.rethrow(failure);
     }
@@ -125,11 +126,23 @@ final class RecordShape {
 
   Object construct(Object[] fields) {
     try {
-      return (Object) constructor.invokeExact(fields);
+      return (Object) fromArray.invokeExact(fields);
     } catch (RuntimeException refusal) {
-      throw new Mismatch("the record's constructor threw " + refusal, refusal);
+      return refuse(refusal);
     } catch (Throwable failure) {
       throw Errors.rethrow(failure);
     }
+  }
+
+  /** (ValueReader) to Object, for a message that has these very fields in this order. */
+  MethodHandle reader(Coercion[] fields) {
+    MethodHandle refuse =
+        OwnMethods.findStatic(RecordShape.class, "refuse", Object.class, RuntimeException.class);
+    return RecordFields.reader(
+        MethodHandles.catchException(constructor, RuntimeException.class, refuse), fields, names);
+  }
+
+  static Object refuse(RuntimeException refusal) {
+    throw new Mismatch("the record's constructor threw " + refusal, refusal);
   }
 }

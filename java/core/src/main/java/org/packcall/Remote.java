@@ -22,7 +22,7 @@ final class Remote extends Counted {
     this.id = id;
     this.bytes = bytes;
     if (pins) {
-      pinned = 1;
+      PINNED.lazySet(this, 1);
       peer.pins.incrementAndGet();
     }
     peer.pressure.add(bytes);

@@ -14,22 +14,24 @@ final class ValueReader {
   /** A Python enum member: its name for a Java enum, its plain value for anything else. */
   record Member(String name, Object plain) {}
 
-  private final Message in;
-  private final List<RecordValue.Schema> schemas = new ArrayList<>();
+  final Message in;
   private boolean keepMembers;
 
-  // A run of calls tends to return one class.
-  private byte[] lastSchemaText;
-  private RecordValue.Schema lastSchema;
+  /** How many containers a {@link Coercion} that reads for itself has entered. */
+  private int entered;
+
+  // The schemas of this message. Those beyond the count are kept, since a run of calls tends to
+  // return the same classes.
+  private RecordValue.Schema[] schemas = new RecordValue.Schema[2];
+  private byte[][] schemaTexts = new byte[2][];
+  private int schemaCount;
 
   ValueReader(Message in) {
     this.in = in;
   }
 
   void reset() {
-    if (!schemas.isEmpty()) {
-      schemas.clear();
-    }
+    schemaCount = 0;
   }
 
   /** If the value is a handle, {@code owned} says whether the user must release it. */
@@ -44,7 +46,11 @@ final class ValueReader {
 
   Object readAs(Coercion target) {
     keepMembers = target.isTyped();
-    Object value = read(in.getByte(), 0, target.keepsHandle());
+    entered = 0;
+    if (!in.skipIf(Wire.HANDLE)) {
+      return target.read(this);
+    }
+    Object value = handle(in.getInt(), target.keepsHandle());
     if (!(value instanceof TVMValue handle)) {
       return target.convert(value);
     }
@@ -59,34 +65,68 @@ final class ValueReader {
     }
   }
 
+  /** The next value, for a coercion to convert. Any handle in it is left to the collector. */
+  Object readPlain() {
+    byte tag = in.getByte();
+    return tag == Wire.EXTENSION ? extension(entered + 1, true) : read(tag, entered, false);
+  }
+
+  /** After a list's tag; gives the number of items. */
+  int enterList() {
+    checkDepth(++entered);
+    return in.getCount();
+  }
+
+  void leaveList() {
+    entered--;
+  }
+
+  /** After a record's tag. The fields follow, to be read one by one or by {@link #readFields}. */
+  RecordValue.Schema enterRecord() {
+    checkDepth(++entered);
+    return schema();
+  }
+
+  void leaveRecord() {
+    if (!in.skipIf(Wire.NONE)) {
+      read(entered); // the object's own handle
+    }
+    entered--;
+  }
+
+  /** Reads the rest of the record that has been entered, and leaves it. */
+  RecordValue readFields(RecordValue.Schema schema) {
+    return record(schema, entered--);
+  }
+
+  private static void checkDepth(int depth) {
+    if (depth > Wire.MAX_NESTING + 1) {
+      throw Wire.malformed("nested too deep");
+    }
+  }
+
   private Object read(int depth) {
     return read(in.getByte(), depth, false);
   }
 
   private Object read(byte tag, int depth, boolean owned) {
-    if (depth > Wire.MAX_NESTING + 1) {
-      throw Wire.malformed("nested too deep");
-    }
+    checkDepth(depth);
     return switch (tag) {
       case Wire.NONE -> null;
       case Wire.FALSE -> false;
       case Wire.TRUE -> true;
       case Wire.INT -> Long.valueOf(in.getLong());
       case Wire.FLOAT -> Double.valueOf(Double.longBitsToDouble(in.getLong()));
-      case Wire.LATIN1 -> latin1();
+      case Wire.LATIN1 -> in.getLatin1();
       case Wire.UTF16 -> in.getChars(in.getCount());
       case Wire.BYTES -> in.getBytes(in.getCount());
       case Wire.LIST, Wire.SET -> items(tag, depth + 1);
       case Wire.MAP -> map(depth + 1);
-      case Wire.RECORD -> record(depth + 1);
+      case Wire.RECORD -> record(schema(), depth + 1);
       case Wire.HANDLE -> handle(in.getInt(), owned);
       case Wire.EXTENSION -> extension(depth + 1, keepMembers || depth == 0);
       default -> throw Wire.malformed("unknown tag");
     };
-  }
-
-  private String latin1() {
-    return new String(in.getBytes(in.getCount()), StandardCharsets.ISO_8859_1);
   }
 
   private Collection<Object> items(byte tag, int depth) {
@@ -125,22 +165,31 @@ final class ValueReader {
     return new Mismatch("two keys are different in Python but equal in Java, so one would be lost");
   }
 
-  private RecordValue.Schema schema(byte[] text) {
-    if (!Arrays.equals(text, lastSchemaText)) {
-      lastSchema = RecordValue.Schema.parse(new String(text, StandardCharsets.ISO_8859_1));
-      lastSchemaText = text;
-    }
-    return lastSchema;
-  }
-
-  private RecordValue record(int depth) {
+  private RecordValue.Schema schema() {
     int index = in.getInt();
-    if (index == schemas.size()) {
-      schemas.add(schema(in.getBytes(in.getCount())));
-    } else if (index < 0 || index > schemas.size()) {
+    if (index == schemaCount) {
+      addSchema();
+    } else if (index < 0 || index > schemaCount) {
       throw Wire.malformed("unknown schema");
     }
-    RecordValue.Schema schema = schemas.get(index);
+    return schemas[index];
+  }
+
+  private void addSchema() {
+    int index = schemaCount;
+    if (index == schemas.length) {
+      schemas = Arrays.copyOf(schemas, 2 * index);
+      schemaTexts = Arrays.copyOf(schemaTexts, 2 * index);
+    }
+    if (schemaTexts[index] == null || !in.skipIfCounted(schemaTexts[index])) {
+      byte[] text = in.getBytes(in.getCount());
+      schemas[index] = RecordValue.Schema.parse(new String(text, StandardCharsets.ISO_8859_1));
+      schemaTexts[index] = text;
+    }
+    schemaCount++;
+  }
+
+  private RecordValue record(RecordValue.Schema schema, int depth) {
     Object[] fields = new Object[schema.names().size()];
     for (int i = 0; i < fields.length; i++) {
       try {

@@ -20,11 +20,20 @@ final class ValueWriter {
     void write(ValueWriter writer, Object value);
   }
 
+  /** A record of primitives and strings, which cannot contain itself. */
+  private record FlatRecord(RecordShape shape) implements Encoder {
+    @Override
+    public void write(ValueWriter writer, Object record) {
+      writer.writeRecord(shape, record);
+    }
+  }
+
   private static final int MAX_ERROR_TEXT = 4096;
   private static volatile ClassValue<Encoder> encoders = newEncoders();
 
   private final Message out;
-  private final List<RecordShape> schemas = new ArrayList<>();
+  private RecordShape firstSchema;
+  private final List<RecordShape> otherSchemas = new ArrayList<>();
   private final List<Object> ancestors = new ArrayList<>();
 
   ValueWriter(Message out) {
@@ -46,25 +55,45 @@ final class ValueWriter {
   }
 
   void reset() {
-    if (!schemas.isEmpty()) {
-      schemas.clear();
+    if (firstSchema != null) {
+      firstSchema = null;
+      otherSchemas.clear();
+    }
+  }
+
+  void write(long number) {
+    out.putTaggedLong(Wire.INT, number);
+  }
+
+  void write(double number) {
+    out.putTaggedLong(Wire.FLOAT, Double.doubleToRawLongBits(number));
+  }
+
+  void write(boolean flag) {
+    out.putByte(flag ? Wire.TRUE : Wire.FALSE);
+  }
+
+  void writeString(String textOrNull) {
+    if (textOrNull == null) {
+      out.putByte(Wire.NONE);
+    } else {
+      out.putString(textOrNull);
     }
   }
 
   void write(Object value) {
     if (value instanceof Long number) {
-      out.putTaggedLong(Wire.INT, number);
+      write(number.longValue());
     } else if (value instanceof Integer number) {
-      out.putTaggedLong(Wire.INT, number);
+      write(number.longValue());
     } else if (value instanceof String text) {
-      out.putTagged(Wire.UTF16, text.length());
-      out.putChars(text);
+      out.putString(text);
     } else if (value instanceof Double number) {
-      out.putTaggedLong(Wire.FLOAT, Double.doubleToRawLongBits(number));
+      write(number.doubleValue());
     } else if (value == null) {
       out.putByte(Wire.NONE);
     } else if (value instanceof Boolean flag) {
-      out.putByte(flag ? Wire.TRUE : Wire.FALSE);
+      write(flag.booleanValue());
     } else if (value instanceof TVMValue packed) {
       writePacked(packed);
     } else {
@@ -73,6 +102,15 @@ final class ValueWriter {
   }
 
   private void writeNested(Object value) {
+    Encoder encoder = encoders.get(value.getClass());
+    if (encoder instanceof FlatRecord flat && ancestors.size() < Wire.MAX_NESTING) {
+      writeRecord(flat.shape, value);
+    } else {
+      writeAsAncestor(encoder, value);
+    }
+  }
+
+  private void writeAsAncestor(Encoder encoder, Object value) {
     for (int i = ancestors.size() - 1; i >= 0; i--) {
       if (ancestors.get(i) == value) {
         throw new Mismatch(
@@ -84,7 +122,7 @@ final class ValueWriter {
     }
     ancestors.add(value);
     try {
-      encoders.get(value.getClass()).write(this, value);
+      encoder.write(this, value);
     } finally {
       ancestors.remove(ancestors.size() - 1);
     }
@@ -132,7 +170,7 @@ final class ValueWriter {
     }
     if (type.isRecord() && !Function.Callback.class.isAssignableFrom(type)) {
       RecordShape shape = RecordShape.of(type);
-      return (writer, record) -> writer.writeRecord(shape, record);
+      return shape.isFlat ? new FlatRecord(shape) : (writer, record) -> writer.writeRecord(shape, record);
     }
     if (Throwable.class.isAssignableFrom(type)) {
       return (writer, error) -> writer.writeError((Throwable) error);
@@ -223,21 +261,28 @@ final class ValueWriter {
   }
 
   private void writeRecord(RecordShape shape, Object record) {
-    int index = schemas.indexOf(shape);
-    out.putTagged(Wire.RECORD, index < 0 ? schemas.size() : index);
-    if (index < 0) {
-      schemas.add(shape);
-      out.putCounted(shape.schema);
+    if (shape == firstSchema) {
+      out.putTagged(Wire.RECORD, 0);
+    } else {
+      writeSchema(shape);
     }
-    Object[] fields = shape.fieldsOf(record);
-    for (int i = 0; i < fields.length; i++) {
-      try {
-        write(fields[i]);
-      } catch (Mismatch mismatch) {
-        throw mismatch.atField(shape.names[i]);
-      }
-    }
+    shape.writeFields(this, record);
     out.putByte(Wire.NONE);
+  }
+
+  /** A schema is spelled out the first time that a message has it. */
+  private void writeSchema(RecordShape shape) {
+    if (firstSchema == null) {
+      firstSchema = shape;
+      out.putTagged(Wire.RECORD, 0);
+    } else if (otherSchemas.contains(shape)) {
+      out.putTagged(Wire.RECORD, 1 + otherSchemas.indexOf(shape));
+      return;
+    } else {
+      otherSchemas.add(shape);
+      out.putTagged(Wire.RECORD, otherSchemas.size());
+    }
+    out.putCounted(shape.schema);
   }
 
   private void writeError(Throwable error) {
