@@ -72,8 +72,19 @@ PyRef read_keywords(Peer* peer, Decoder& in, Arguments& args) {
   return names;
 }
 
+inline __attribute__((always_inline)) PyRef invoke(Peer* peer, ThreadRecord& thread, uint32_t call_id, PyObject* callee, Arguments& args,
+             size_t positional, PyObject* keywords) {
+  RunningCall running(peer, call_id, thread.id);
+  PyRef result = args.call(callee, positional, keywords);
+  if (result && PyCoro_CheckExact(result.get())) {
+    return call_method(peer->object(), "run_coroutine", result.get());
+  }
+  return result;
+}
+
 // `flags` gets those of the call, and kStale if its function has gone.
-PyRef run(Peer* peer, ThreadRecord& thread, const uint8_t* message, size_t size, uint8_t& flags) {
+__attribute__((noinline)) PyRef run(Peer* peer, ThreadRecord& thread, const uint8_t* message,
+                                    size_t size, uint8_t& flags) {
   Decoder in(peer, message, size);
   if (!in.open()) return {};
   const Header& header = in.header;
@@ -102,13 +113,51 @@ PyRef run(Peer* peer, ThreadRecord& thread, const uint8_t* message, size_t size,
   PyRef keywords;
   if (header.keywords && !(keywords = read_keywords(peer, in, args))) return {};
 
-  RunningCall running(peer, header.call_id, thread.id);
   PyObject* callee = expectations ? PyTuple_GET_ITEM(function.get(), as_hinted) : function.get();
-  PyRef result = args.call(callee, header.positional, keywords.get());
-  if (result && PyCoro_CheckExact(result.get())) {
-    return call_method(peer->object(), "run_coroutine", result.get());
+  return invoke(peer, thread, header.call_id, callee, args, header.positional, keywords.get());
+}
+
+// What run() does, for a call that needs no Decoder: a few numbers, for a function that has been
+// called before and takes them as they are. False, with nothing done, for any other message.
+bool run_with_numbers(Peer* peer, ThreadRecord& thread, const uint8_t* message, size_t size,
+                      uint8_t& flags, PyRef& result) {
+  Reader in(message, size);
+  const volatile Header* header = in.in_place<Header>();
+  size_t count = header ? header->positional : SIZE_MAX;
+  if (count >= Arguments::kInline || in.remaining() != count * kNumberBytes ||
+      header->kind != kCall || header->keywords || header->trailer) {
+    return false;
   }
-  return result;
+  HandleTable::Slot* slot = peer->state->exports.find(header->target);
+  if (!slot || !slot->adapted || PyTuple_CheckExact(slot->adapted.get())) return false;
+  PyRef function = PyRef::borrow(slot->adapted.get());
+  Arguments args(count);
+  for (size_t i = 0; i < count; ++i) {
+    PyRef number;
+    if (!read_number(in, number)) return false;
+    if (!number) return true;
+    args.push(std::move(number));
+  }
+  flags = header->flags & kTyped;
+  Nesting nesting(thread);
+  if (nesting.allowed()) {
+    result = invoke(peer, thread, header->call_id, function.get(), args, count, nullptr);
+  }
+  return true;
+}
+
+__attribute__((noinline)) void write_reply(Peer* peer, PyRef result, uint8_t flags, Writer& reply) {
+  Encoder out(peer, reply, flags & kTyped);
+  if (result && !(out.value(result.get()) && out.fits())) {
+    out.path.report(peer, Py_None);
+    result.reset();
+  }
+  if (!result) {
+    write_exception(peer, out);
+    return out.seal(kRaise, flags & kStale);
+  }
+  result.reset();  // so that what it held of Java's is released by this very reply
+  out.seal(kReturn, 0);
 }
 
 bool write_arguments(Peer* peer, Encoder& out, PyObject* const* args, size_t positional,
@@ -123,7 +172,7 @@ bool write_arguments(Peer* peer, Encoder& out, PyObject* const* args, size_t pos
   return out.fits();
 }
 
-PyRef read_reply(Peer* peer, const Writer& message, Encoder& request) {
+__attribute__((noinline)) PyRef decode_reply(Peer* peer, const Writer& message, Encoder& request) {
   Decoder in(peer, message.data(), message.size());
   if (!in.open() || !request.write_back()) return {};
   // Ctrl-C interrupts the Java call; the KeyboardInterrupt replaces what that call then threw.
@@ -136,22 +185,30 @@ PyRef read_reply(Peer* peer, const Writer& message, Encoder& request) {
   return {};
 }
 
+PyRef read_reply(Peer* peer, const Writer& message, Encoder& request) {
+  Reader in(message.data(), message.size());
+  const volatile Header* header = in.in_place<Header>();
+  PyRef number;
+  if (!header || header->kind != kReturn || header->trailer || !read_number(in, number)) {
+    return decode_reply(peer, message, request);
+  }
+  return number && request.write_back() ? std::move(number) : PyRef();
+}
+
 }  // namespace
 
 void dispatch(Peer* peer, ThreadRecord& thread, const uint8_t* message, size_t size, Writer& reply) {
   uint8_t flags = 0;
-  PyRef result = run(peer, thread, message, size, flags);
-  Encoder out(peer, reply, flags & kTyped);
-  if (result && !(out.value(result.get()) && out.fits())) {
-    out.path.report(peer, Py_None);
-    result.reset();
+  PyRef result;
+  if (!run_with_numbers(peer, thread, message, size, flags, result)) {
+    result = run(peer, thread, message, size, flags);
   }
-  if (!result) {
-    write_exception(peer, out);
-    return out.seal(kRaise, flags & kStale);
+  reply.rewind(sizeof(Header));
+  if (result && peer->state->releases.empty() && write_number(result.get(), reply)) {
+    new (reply.data()) Header{kReturn, 0, 0, 0, 0, 0, 0};
+  } else {
+    write_reply(peer, std::move(result), flags, reply);
   }
-  result.reset();  // so that what it held of Java's is released by this very reply
-  out.seal(kReturn, 0);
 }
 
 PyObject* upcall(Peer* peer, uint64_t target, PyObject* const* args, size_t positional,

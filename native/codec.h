@@ -14,6 +14,34 @@ inline Failure malformed(const char* what) {
 
 inline Failure truncated() { return malformed("it ends too soon"); }
 
+constexpr size_t kNumberBytes = 9;
+
+// False, with nothing written, for anything but a float or an int of 64 bits.
+inline bool write_number(PyObject* value, Writer& out) {
+  if (PyLong_CheckExact(value)) {
+    int overflow;
+    int64_t whole = PyLong_AsLongLongAndOverflow(value, &overflow);
+    if (overflow) return false;
+    out.put_tagged(kInt, whole);
+    return true;
+  }
+  if (!PyFloat_CheckExact(value)) return false;
+  out.put_tagged(kFloat, PyFloat_AS_DOUBLE(value));
+  return true;
+}
+
+// False, with nothing read, unless a number comes next. Out of memory, `number` stays empty.
+inline __attribute__((always_inline)) bool read_number(Reader& in, PyRef& number) {
+  if (int64_t whole; in.get_tagged(kInt, whole)) {
+    number = PyRef::take(PyLong_FromLongLong(whole));
+  } else if (double real; in.get_tagged(kFloat, real)) {
+    number = PyRef::take(PyFloat_FromDouble(real));
+  } else {
+    return false;
+  }
+  return true;
+}
+
 // The route to a value that failed, such as "items[3].price". Built only as the error climbs.
 class Path {
  public:
@@ -40,19 +68,7 @@ class Encoder {
   }
 
   void restart();
-  bool value(PyObject* value) {
-    if (PyLong_CheckExact(value)) {
-      int overflow;
-      int64_t number = PyLong_AsLongLongAndOverflow(value, &overflow);
-      if (overflow) return nested(value);
-      out_.put_tagged(kInt, number);
-    } else if (PyFloat_CheckExact(value)) {
-      out_.put_tagged(kFloat, PyFloat_AS_DOUBLE(value));
-    } else {
-      return non_number(value);
-    }
-    return true;
-  }
+  bool value(PyObject* value) { return write_number(value, out_) || non_number(value); }
   // Writes a handle to `value`, whatever its type.
   bool opaque(PyObject* value);
   // For a list that is written item by item; end_list() takes the result.
@@ -148,12 +164,7 @@ class Decoder {
   Schema* schema(uint32_t index);
   PyRef record_fields(PyObject* plan, int depth, bool as_key);
   PyRef value(int depth, bool as_key) {
-    if (int64_t number; in_.get_tagged(kInt, number)) {
-      return PyRef::take(PyLong_FromLongLong(number));
-    }
-    if (double number; in_.get_tagged(kFloat, number)) {
-      return PyRef::take(PyFloat_FromDouble(number));
-    }
+    if (PyRef number; read_number(in_, number)) return number;
     return non_number(depth, as_key);
   }
   PyRef non_number(int depth, bool as_key);
@@ -179,6 +190,8 @@ class Decoder {
 // Arguments for a vectorcall, owned.
 class Arguments {
  public:
+  static constexpr size_t kInline = 10;
+
   explicit Arguments(size_t capacity)
       : items_(capacity < kInline ? inline_ : new PyObject*[capacity + 1]) {}
   Arguments(const Arguments&) = delete;
@@ -194,7 +207,6 @@ class Arguments {
   }
 
  private:
-  static constexpr size_t kInline = 10;
   PyObject* inline_[kInline];
   PyObject** items_;  // the first is scratch space for the callee
   size_t size_ = 0;

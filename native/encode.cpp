@@ -39,6 +39,8 @@ bool Encoder::non_number(PyObject* value) {
   PyTypeObject* type = Py_TYPE(value);
   if (type == &PyUnicode_Type) {
     return string(value);
+  } else if (is_plain_array(value) && peer_->state->shares_addresses && is_shareable(value)) {
+    return attach(kTensor, value);
   } else if (value == Py_None) {
     out_.put(kNone);
   } else if (type == &PyBool_Type) {
@@ -101,9 +103,6 @@ bool Encoder::string(PyObject* text) {
 }
 
 bool Encoder::nested(PyObject* value) {
-  if (is_plain_array(value) && peer_->state->shares_addresses && is_shareable(value)) {
-    return attach(kTensor, value);
-  }
   if (!out_.ok()) return fits();
   for (Ancestor* ancestor = ancestors_; ancestor; ancestor = ancestor->parent) {
     if (ancestor->container == value) {

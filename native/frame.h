@@ -81,9 +81,15 @@ class Reader {
     return value;
   }
 
-  // Field by field: one wide load cannot be served from the sender's narrow stores, and stalls.
+  // A packed struct where it lies, or null. Its fields are to be read one by one: a wide load
+  // cannot be served from the sender's narrow stores, and stalls.
+  template <typename T>
+  const volatile T* in_place() {
+    return reinterpret_cast<const T*>(take(sizeof(T)));
+  }
+
   bool get_header(Header& header) {
-    const volatile auto* at = reinterpret_cast<const Header*>(take(sizeof(Header)));
+    const volatile Header* at = in_place<Header>();
     if (!at) return false;
     header = {at->kind,   at->flags,   at->keywords, at->positional,
               at->target, at->call_id, at->trailer};

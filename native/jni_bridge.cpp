@@ -27,11 +27,12 @@ class JniTransport final : public Transport {
  public:
   JniTransport(JNIEnv* env, jclass natives)
       : natives_(static_cast<jclass>(env->NewGlobalRef(natives))),
-        serve_(env->GetStaticMethodID(natives, "serve", "(IJI)I")),
+        serve_(env->GetStaticMethodID(natives, "serve", "(J)I")),
+        add_frame_(env->GetStaticMethodID(natives, "addFrame", "(IJ)V")),
         adopt_thread_(env->GetStaticMethodID(natives, "adoptThread", "()V")) {}
 
   bool acquire(Peer*, Lease& lease) override {
-    if (idle_.empty()) idle_.push_back(new Frame{{}, frame_count_++});
+    if (idle_.empty()) idle_.push_back(new Frame{{}, frame_count_++, false});
     lease.state = idle_.back();
     lease.frame = idle_.back()->bytes;
     idle_.pop_back();
@@ -43,18 +44,13 @@ class JniTransport final : public Transport {
     auto* env = static_cast<JNIEnv*>(current_thread().jni);
     if (!env) env = current_env(attached);
     if (!env) return fail(PyExc_RuntimeError, "the JVM has shut down");
-    jvalue args[3];
-    args[0].i = static_cast<Frame*>(lease.state)->index;
-    args[1].j = reinterpret_cast<jlong>(lease.frame);
-    args[2].i = hand_over(message, lease.frame);
-    jint size;
-    {
+    Frame& frame = *static_cast<Frame*>(lease.state);
+    jint size = 0;
+    if ((frame.known_to_java && !attached) || introduce(env, frame, attached)) {
+      jvalue index_and_size;
+      index_and_size.j = jlong{frame.index} << 32 | uint32_t(hand_over(message, lease.frame));
       WithoutGil unlocked;
-      if (attached) {
-        env->CallStaticVoidMethod(natives_, adopt_thread_);
-        failed(env);
-      }
-      size = env->CallStaticIntMethodA(natives_, serve_, args);
+      size = env->CallStaticIntMethodA(natives_, serve_, &index_and_size);
       // Java turns every exception into a reply, unless it has no stack or heap left to do so.
       if (failed(env)) size = 0;
     }
@@ -72,10 +68,23 @@ class JniTransport final : public Transport {
   struct Frame {
     alignas(16) uint8_t bytes[kFrameBytes];
     jint index;
+    bool known_to_java;
   };
 
+  // False if Java has no stack or heap left for it.
+  __attribute__((noinline)) bool introduce(JNIEnv* env, Frame& frame, bool new_thread) {
+    WithoutGil unlocked;
+    if (new_thread) {
+      env->CallStaticVoidMethod(natives_, adopt_thread_);
+      failed(env);
+    }
+    if (frame.known_to_java) return true;
+    env->CallStaticVoidMethod(natives_, add_frame_, frame.index, reinterpret_cast<jlong>(frame.bytes));
+    return frame.known_to_java = !failed(env);
+  }
+
   jclass natives_;
-  jmethodID serve_, adopt_thread_;
+  jmethodID serve_, add_frame_, adopt_thread_;
   std::vector<Frame*> idle_;
   jint frame_count_ = 0;
 };

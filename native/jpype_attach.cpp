@@ -66,6 +66,15 @@ jobject JNICALL read_field(JNIEnv* env, jclass, jclass type, jobject owner, jstr
   return owner ? env->GetObjectField(owner, field) : env->GetStaticObjectField(type, field);
 }
 
+jobject JNICALL backtrace(JNIEnv* env, jclass, jthrowable thrown) {
+  static jfieldID field = [&] {
+    jfieldID found =
+        env->GetFieldID(env->FindClass("java/lang/Throwable"), "backtrace", "Ljava/lang/Object;");
+    return failed(env) ? nullptr : found;
+  }();
+  return field ? env->GetObjectField(thrown, field) : nullptr;
+}
+
 jboolean JNICALL add_late_hook(JNIEnv* env, jclass, jclass shutdown, jint slot, jobject hook) {
   jmethodID add = env->GetStaticMethodID(shutdown, "add", "(IZLjava/lang/Runnable;)V");
   if (failed(env)) return false;
@@ -109,6 +118,7 @@ bool bind_private_jdk_natives(JNIEnv* env, jclass natives) {
                     "(Ljava/lang/Class;Ljava/lang/Object;Ljava/lang/String;Ljava/lang/String;)"
                     "Ljava/lang/Object;",
                     read_field),
+      native_method("backtrace", "(Ljava/lang/Throwable;)Ljava/lang/Object;", backtrace),
       native_method("addLateHook", "(Ljava/lang/Class;ILjava/lang/Runnable;)Z", add_late_hook),
       native_method("runShutdownHooks", "(Ljava/lang/Class;)Z", run_shutdown_hooks),
   };

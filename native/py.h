@@ -17,7 +17,7 @@ class PyRef {
     std::swap(object_, other.object_);
     return *this;
   }
-  ~PyRef() { Py_XDECREF(object_); }
+  __attribute__((always_inline)) ~PyRef() { Py_XDECREF(object_); }
 
   static PyRef take(PyObject* owned) { return PyRef(owned); }
   static PyRef borrow(PyObject* borrowed) { return PyRef(Py_XNewRef(borrowed)); }

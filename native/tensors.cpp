@@ -30,7 +30,7 @@ int type_code_of(PyArrayObject* array) {
   return number == NPY_CFLOAT || number == NPY_CDOUBLE ? kComplex : -1;
 }
 
-int numpy_type_of(const TensorHead& head) {
+int numpy_type_of(uint8_t code, uint8_t bits) {
   static constexpr struct {
     uint8_t code, bits;
     int number;
@@ -42,7 +42,7 @@ int numpy_type_of(const TensorHead& head) {
       {kComplex, 64, NPY_COMPLEX64}, {kComplex, 128, NPY_COMPLEX128}, {kBfloat, 16, NPY_UINT16},
   };
   for (const auto& type : kTypes) {
-    if (type.code == head.type_code && type.bits == head.bits) return type.number;
+    if (type.code == code && type.bits == bits) return type.number;
   }
   return -1;
 }
@@ -65,26 +65,33 @@ bool is_shareable(PyObject* value) {
 
 void write_array_descriptor(PyObject* value, Writer& out) {
   PyArrayObject* array = as_array(value);
-  TensorHead head{};
-  head.type_code = static_cast<uint8_t>(type_code_of(array));
-  head.bits = static_cast<uint8_t>(PyArray_ITEMSIZE(array) * 8);
-  head.read_only = !PyArray_ISWRITEABLE(array);
-  head.rank = static_cast<uint8_t>(PyArray_NDIM(array));
-  head.device_type = kCpu;
-  head.address = reinterpret_cast<uintptr_t>(PyArray_DATA(array));
-  out.put(head);
-  for (int axis = 0; axis < head.rank; ++axis) out.put<int64_t>(PyArray_DIM(array, axis));
+  int rank = PyArray_NDIM(array);
+  uint8_t* at = out.reserve(sizeof(TensorHead) + rank * sizeof(int64_t));
+  if (!at) return;
+  new (at) TensorHead{static_cast<uint8_t>(type_code_of(array)),
+                      static_cast<uint8_t>(PyArray_ITEMSIZE(array) * 8),
+                      !PyArray_ISWRITEABLE(array),
+                      static_cast<uint8_t>(rank),
+                      kCpu,
+                      0,
+                      0,
+                      reinterpret_cast<uintptr_t>(PyArray_DATA(array))};
+  for (int axis = 0; axis < rank; ++axis) {
+    int64_t extent = PyArray_DIM(array, axis);
+    std::memcpy(at + sizeof(TensorHead) + axis * sizeof extent, &extent, sizeof extent);
+  }
 }
 
 void skip_tensor_descriptor(Reader& in) {
-  auto head = in.get<TensorHead>();
-  in.take(head.rank * sizeof(int64_t) + head.file_length);
+  if (auto* head = in.in_place<TensorHead>()) {
+    in.take(head->rank * sizeof(int64_t) + head->file_length);
+  }
 }
 
 PyRef read_tensor(Peer* peer, PyRef ref, Reader in) {
   if (!load_numpy()) return {};
-  auto head = in.get<TensorHead>();
-  int type = numpy_type_of(head);
+  const volatile TensorHead& head = *in.in_place<TensorHead>();
+  int type = numpy_type_of(head.type_code, head.bits);
   bool valid = type >= 0 && head.rank <= kMaxRank && head.device_type == kCpu;
   npy_intp shape[kMaxRank];
   long long bytes = head.bits / 8;

@@ -8,7 +8,7 @@
 namespace packcall {
 
 // The fixed part of a tensor's entry. `rank` extents follow, then `file_length` bytes of name.
-struct TensorHead {
+struct __attribute__((packed, may_alias)) TensorHead {
   uint8_t type_code;  // as in DLPack
   uint8_t bits;
   uint8_t read_only;
@@ -32,7 +32,7 @@ bool load_numpy();
 void write_array_descriptor(PyObject* array, Writer& out);
 // Moves past a descriptor.
 void skip_tensor_descriptor(Reader& in);
-// An array over the described memory, which `ref` keeps alive.
+// An array over the described memory, which `ref` keeps alive. The descriptor must be whole.
 PyRef read_tensor(Peer* peer, PyRef ref, Reader in);
 
 }  // namespace packcall

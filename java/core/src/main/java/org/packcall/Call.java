@@ -27,8 +27,6 @@ final class Call extends Message {
   private final boolean pooled;
   private volatile int leased = 1;
   private int id;
-  private int positional;
-  private int keywords;
 
   /** How many of the positional arguments are the library's own. */
   private int hidden;
@@ -102,6 +100,11 @@ final class Call extends Message {
     return call.put(builtin).hideArguments().putAll(args);
   }
 
+  /** For a call that has been encoded before. */
+  static Call blank(Scope scope) {
+    return lease().begin(scope, Wire.CALL, 0, 0);
+  }
+
   /** A message that only carries the releases that are waiting, in both directions. */
   static Call releasing(Scope scope) {
     return lease().begin(scope, Wire.RELEASE, 0, 0);
@@ -114,8 +117,6 @@ final class Call extends Message {
     timeoutNanos = timeout;
     retries = 0;
     counted = false;
-    positional = 0;
-    keywords = 0;
     hidden = 0;
     start(kind, flags);
     return this;
@@ -128,7 +129,7 @@ final class Call extends Message {
   }
 
   Call put(long value) {
-    writer.write(value);
+    putTaggedLong(Wire.INT, value);
     positional++;
     return this;
   }
@@ -184,15 +185,17 @@ final class Call extends Message {
   }
 
   /** Gives the call its id, by which the built-in "cancel" finds it. */
-  int startRunning() {
+  int nextId() {
+    return id += pooled ? 1024 : 0;
+  }
+
+  /** Shows the call to the thread that looks for interrupted callers. */
+  void startRunning() {
     Thread current = Thread.currentThread();
     if (runner != current) {
       runner = current;
     }
-    id += pooled ? 1024 : 0;
-    buffer.putInt(Wire.CALL_ID, id);
     RUNNING.lazySet(this, id);
-    return id;
   }
 
   void stopRunning() {
@@ -280,7 +283,6 @@ final class Call extends Message {
 
   /** False if Python raised. The caller throws, as each frame of a stack trace takes time. */
   private boolean exchange() {
-    buffer.putInt(Wire.POSITIONAL, positional).putChar(Wire.KEYWORDS, (char) keywords);
     if (Tracing.isOn() && function != null) {
       Tracing.exchange(this);
     } else {

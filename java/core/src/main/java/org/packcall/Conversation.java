@@ -94,10 +94,9 @@ final class Conversation implements AutoCloseable, Channel.Patience {
     try {
       Counted target = request.function == null ? null : request.function.claim.retain();
       try {
-        if (target != null) {
-          request.buffer.putLong(Wire.TARGET, worker.resolve(target).id);
-        }
-        worker.seal(request);
+        long targetId = target == null ? 0 : worker.resolve(target).id;
+        callId = request.nextId();
+        worker.seal(request, targetId, callId);
         deliver();
       } finally {
         if (target != null) {
@@ -114,8 +113,6 @@ final class Conversation implements AutoCloseable, Channel.Patience {
   }
 
   private void deliver() {
-    callId = call.startRunning();
-    call.stopRunning(); // interrupts are seen here, not by the thread that looks for them
     int takenBefore = channel.taken();
     try {
       channel.send(call, this);

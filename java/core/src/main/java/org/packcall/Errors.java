@@ -77,7 +77,7 @@ final class Errors {
     String type = (String) link.get(1);
     String text = (String) link.get(2);
     PythonException exception = new PythonException(type, text, frames, original, cause);
-    StackTraceElement[] trace = exception.getStackTrace();
+    StackTraceElement[] trace = StackTraces.of(exception);
     // The first two frames are this method's and its caller's.
     exception.setStackTrace(
         insert(Arrays.copyOfRange(trace, Math.min(2, trace.length), trace.length), 0, frames));

@@ -9,6 +9,7 @@ import java.util.Arrays;
 /** The bytes of one message: a small direct buffer, and a larger one when that is outgrown. */
 class Frame {
   private static final int KEPT_SPILL_BYTES = 256 << 10;
+  private static final boolean IS_LITTLE_ENDIAN = ByteOrder.nativeOrder() == ByteOrder.LITTLE_ENDIAN;
   // Up to this length, a loop beats two bulk copies.
   private static final int SHORT_STRING = 20;
 
@@ -77,6 +78,19 @@ class Frame {
       }
     }
     buffer = larger.put(0, buffer, 0, position);
+  }
+
+  /** The int that is stored as these bytes, each from 0 to 255. */
+  static int fourBytes(int first, int second, int third, int fourth) {
+    int little = first | second << 8 | third << 16 | fourth << 24;
+    return IS_LITTLE_ENDIAN ? little : Integer.reverseBytes(little);
+  }
+
+  /** The long that is stored as these ints. */
+  static long twoInts(int first, int second) {
+    return IS_LITTLE_ENDIAN
+        ? Integer.toUnsignedLong(first) | (long) second << 32
+        : (long) first << 32 | Integer.toUnsignedLong(second);
   }
 
   final void putByte(int value) {

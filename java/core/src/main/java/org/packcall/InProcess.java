@@ -47,10 +47,8 @@ final class InProcess extends Peer implements Transport, Housekeeper.Chore {
 
   @Override
   public void exchange(Call call) {
-    if (call.function != null) {
-      call.buffer.putLong(Wire.TARGET, ((Remote) call.function.claim.target).id);
-    }
-    seal(call);
+    Function function = call.function;
+    seal(call, function == null ? 0 : ((Remote) function.claim.target).id, call.nextId());
     call.startRunning();
     int size = Native.exchange(peer, call.address(), call.position, call.buffer.capacity());
     call.stopRunning();
@@ -75,13 +73,9 @@ final class InProcess extends Peer implements Transport, Housekeeper.Chore {
   }
 
   /** Answers a call from Python, and returns the length of the reply as exchange does. */
-  static int serve(int index, long address, int size) {
+  static int serve(int index, int size) {
     InProcess self = instance;
-    Message[] frames = self.upcallFrames;
-    Message message = index < frames.length ? frames[index] : null;
-    if (message == null) {
-      message = self.addUpcallFrame(index, address);
-    }
+    Message message = self.upcallFrames[index];
     try {
       self.serve(message, size > 0 ? size : collectSpill(message, -size));
       if (message.buffer == message.home) {
@@ -95,12 +89,15 @@ final class InProcess extends Peer implements Transport, Housekeeper.Chore {
     }
   }
 
-  private synchronized Message addUpcallFrame(int index, long address) {
+  static void addFrame(int index, long address) {
+    instance.addUpcallFrame(index, address);
+  }
+
+  private synchronized void addUpcallFrame(int index, long address) {
     Message[] frames =
         index < upcallFrames.length ? upcallFrames : Arrays.copyOf(upcallFrames, 2 * index);
     frames[index] = new Message(Native.view(address, Wire.FRAME_BYTES));
     upcallFrames = frames;
-    return frames[index];
   }
 
   @Override

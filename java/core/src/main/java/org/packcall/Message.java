@@ -41,41 +41,65 @@ class Message extends Frame {
   /** Who sent the message that is being read. */
   Peer sender;
 
+  // Of the message that is being written.
+  int positional;
+  int keywords;
+  private int kindAndFlags;
+
+  /** Whether either list may have a handle. */
+  boolean hasHandles;
+
   Message(ByteBuffer home) {
     super(home);
   }
 
   /** Starts writing, over whatever was here. */
   final void start(byte kind, int flags) {
-    buffer.putLong(0, 0).putLong(Wire.TARGET, 0).putLong(Wire.CALL_ID, 0);
-    buffer.put(Wire.KIND, kind).put(Wire.FLAGS, (byte) flags);
+    kindAndFlags = fourBytes(kind, flags, 0, 0);
+    positional = 0;
+    keywords = 0;
     position = Wire.HEADER_BYTES;
     writer.reset();
   }
 
+  /** Written in one go as the message is sealed, since every use of a buffer checks it anew. */
+  final void writeHeader(long target, int callId) {
+    buffer
+        .putLong(Wire.KIND, twoInts(kindAndFlags, positional))
+        .putLong(Wire.TARGET, target)
+        .putLong(Wire.CALL_ID, twoInts(callId, 0));
+    if (keywords != 0) {
+      buffer.putChar(Wire.KEYWORDS, (char) keywords);
+    }
+  }
+
+  /** Of a message that has arrived. */
   final byte kind() {
     return buffer.get(Wire.KIND);
   }
 
   /** Takes over a count on {@code held}, if there is one. */
   final void attach(byte kind, Object object, Counted held, String name) {
+    hasHandles = true;
     outgoing.add(new Outgoing(kind, object, held, name));
     putTagged(Wire.HANDLE, outgoing.size() - 1);
   }
 
   final void clear() {
-    if (!outgoing.isEmpty() || !incoming.isEmpty()) {
+    if (hasHandles) {
       dropHandles();
     }
   }
 
   private void dropHandles() {
-    for (Outgoing handle : outgoing) {
-      if (handle.held() != null) {
-        handle.held().release();
+    for (int i = 0; i < outgoing.size(); i++) {
+      Counted held = outgoing.get(i).held();
+      if (held != null) {
+        held.release();
       }
     }
-    for (Incoming handle : incoming) {
+    for (int i = 0; i < incoming.size(); i++) {
+      Incoming handle = incoming.get(i);
       if (handle.remote != null && !handle.owned) {
         handle.remote.unpin();
       }
@@ -85,5 +109,6 @@ class Message extends Frame {
     }
     outgoing.clear();
     incoming.clear();
+    hasHandles = false;
   }
 }

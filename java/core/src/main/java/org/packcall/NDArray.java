@@ -24,7 +24,7 @@ public final class NDArray extends NDArrayBase {
   }
 
   static NDArray allocate(long[] shape, TVMType type, boolean zeroed) {
-    long bytes = TensorInfo.count(shape, type) * type.numOfBytes;
+    long bytes = TensorInfo.checkedBytes(shape, type);
     if (bytes > DirectStorage.MAX_BYTES) {
       try (NDArray large = Registries.current().empty(shape, type)) {
         return new NDArray(Scope.LOCAL, large.retain(), large.info, false);

@@ -16,6 +16,7 @@ final class Native {
   private static final String RUNNING = "packcall.running";
 
   private static boolean hasLauncher;
+  private static volatile boolean bound;
 
   private Native() {}
 
@@ -29,11 +30,17 @@ final class Native {
       byte[][] libraries = running == null ? libraries(python) : encode(List.of(python.extension));
       loadLauncher(python.launcher);
       require(open(libraries), python);
+      bound = true;
       // From here on no other libpython can be loaded, even if this one fails to start.
       System.setProperty(RUNNING, python.description);
       require(boot(python.executable.getBytes(Installation.FILE_NAMES)), python);
     }
     return connect();
+  }
+
+  /** Whether the native methods can be called; with workers alone they cannot. */
+  static boolean isBound() {
+    return bound;
   }
 
   /** Throws IllegalStateException if another interpreter than the chosen one runs here. */
@@ -138,10 +145,15 @@ final class Native {
     }
   }
 
-  /** Called by native code with a message from Python. */
-  static int serve(int index, long address, int size) {
+  /** Called by native code before it first uses one of its frames. */
+  static void addFrame(int index, long address) {
+    InProcess.addFrame(index, address);
+  }
+
+  /** Called by native code with a message from Python. Each argument would slow JNI down. */
+  static int serve(long indexAndSize) {
     Shutdown.forgetCtrlC();
-    int replySize = InProcess.serve(index, address, size);
+    int replySize = InProcess.serve((int) (indexAndSize >> 32), (int) indexAndSize);
     Shutdown.forgetCtrlC();
     return replySize;
   }
@@ -186,6 +198,9 @@ final class Native {
 
   /** Reads a field that holds an object; a static one if {@code owner} is null. */
   static native Object readField(Class<?> type, Object owner, String name, String signature);
+
+  /** The JVM's own record of the stack where an exception was made. */
+  static native Object backtrace(Throwable thrown);
 
   static native boolean addLateHook(Class<?> shutdown, int slot, Runnable hook);
 

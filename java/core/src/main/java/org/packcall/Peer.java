@@ -55,8 +55,9 @@ abstract class Peer {
   }
 
   /** Completes a message for this peer. If it throws, nothing has been exported. */
-  final void seal(Message message) {
-    if (!message.outgoing.isEmpty() || hasReleases()) {
+  final void seal(Message message, long target, int callId) {
+    message.writeHeader(target, callId);
+    if ((message.hasHandles && !message.outgoing.isEmpty()) || hasReleases()) {
       writeTrailer(message);
     }
   }
@@ -116,20 +117,7 @@ abstract class Peer {
     } else if (prepared instanceof Placement placement) {
       TensorInfo info = (TensorInfo) handle.object();
       message.putTaggedLong(Wire.TENSOR, exports.add(placement.holder()));
-      message.putByte(info.type().typeCode);
-      message.putByte(info.type().bits);
-      message.putByte(info.readOnly() ? 1 : 0);
-      message.putByte(info.shape().length);
-      message.putInt(Device.CPU);
-      message.putInt(0);
-      message.putInt(placement.file().length());
-      message.putLong(placement.address());
-      for (long extent : info.shape()) {
-        message.putLong(extent);
-      }
-      if (!placement.file().isEmpty()) {
-        message.putBytes(placement.file().getBytes(StandardCharsets.US_ASCII));
-      }
+      TensorDescriptor.write(message, info, placement.file(), placement.address());
     } else {
       message.putTaggedLong(handle.kind(), exports.add(handle.object()));
       message.putCounted((byte[]) prepared);
@@ -179,6 +167,7 @@ abstract class Peer {
     message.position = trailer;
     for (int count = message.getCount(); count > 0; count--) {
       Message.Incoming handle = new Message.Incoming();
+      message.hasHandles = true;
       message.incoming.add(handle);
       handle.kind = message.getByte();
       long id = message.getLong();
@@ -198,29 +187,14 @@ abstract class Peer {
   }
 
   private void readTensor(Message message, Message.Incoming handle, long id) {
-    TVMType type = TVMType.fromWire(message.getByte(), message.getByte() & 0xff);
-    boolean readOnly = message.getByte() != 0;
-    long[] shape = new long[message.getByte() & 0xff];
-    int deviceType = message.getInt();
-    int deviceId = message.getInt();
-    int fileLength = message.getInt();
-    long address = message.getLong();
-    for (int axis = 0; axis < shape.length; axis++) {
-      shape[axis] = message.getLong();
-    }
-    String file =
-        fileLength == 0 ? "" : new String(message.getBytes(fileLength), StandardCharsets.US_ASCII);
-    long bytes;
-    try {
-      bytes = TensorInfo.count(shape, type) * type.numOfBytes;
-      handle.tensor = new TensorInfo(type, shape, Device.of(deviceType, deviceId), readOnly);
-    } catch (IllegalArgumentException impossible) {
-      throw Wire.malformed("bad tensor descriptor");
-    }
+    TensorDescriptor tensor = TensorDescriptor.read(message);
+    handle.tensor = tensor.info();
     boolean onCpu = handle.tensor.onCpu();
-    handle.held = handle.remote = new Remote(this, id, Math.min(bytes, 1L << 40), !onCpu);
+    handle.held = handle.remote = new Remote(this, id, Math.min(tensor.bytes(), 1L << 40), !onCpu);
     handle.held =
-        onCpu ? borrow(handle.remote, file, address, bytes) : new Storage.OnDevice(handle.remote);
+        onCpu
+            ? borrow(handle.remote, tensor.file(), tensor.address(), tensor.bytes())
+            : new Storage.OnDevice(handle.remote);
   }
 
   /** Answers the call from Python that is in {@code message}, leaving the sealed reply there. */
@@ -238,12 +212,12 @@ abstract class Peer {
       } catch (Mismatch mismatch) {
         throw mismatch.in("result");
       }
-      seal(message);
+      seal(message, 0, 0);
     } catch (Throwable failure) {
       message.clear();
       message.start(Wire.RAISE, 0);
       message.writer.write(failure);
-      seal(message);
+      seal(message, 0, 0);
     } finally {
       message.clear();
     }

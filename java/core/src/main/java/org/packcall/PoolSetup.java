@@ -56,7 +56,7 @@ final class PoolSetup {
     TVMValue result;
     SetupLog.Step recorded;
     try {
-      call = Recipe.encode(scope, step.builtin(), step.timeoutNanos(), step.args());
+      call = Call.named(scope, step.builtin(), step.timeoutNanos(), step.args());
       long start = System.nanoTime();
       pool.exchange(call);
       result = Recipe.result(call);
@@ -77,7 +77,7 @@ final class PoolSetup {
   }
 
   private Recipe recipeForReplay(Scope scope, SetupStep step) {
-    Call call = Recipe.encode(scope, step.builtin(), 0, step.replayArgs());
+    Call call = Call.named(scope, step.builtin(), 0, step.replayArgs());
     try {
       if (Pinning.of(pool, null, call.outgoing) != null) {
         throw new IllegalArgumentException(
@@ -98,7 +98,7 @@ final class PoolSetup {
   }
 
   private TVMValue share(Scope scope, boolean eager, String builtin, Object[] args) {
-    Call call = Recipe.encode(scope, builtin, 0, args);
+    Call call = Call.named(scope, builtin, 0, args);
     Recipe recipe = new Recipe(call);
     TVMValue result;
     SetupLog.Step recorded;

@@ -9,21 +9,16 @@ import java.util.Objects;
  */
 final class Recipe extends Counted {
   private final byte[] message;
+  private final int positional;
   private final List<Message.Outgoing> handles;
 
-  /** Copies a call from {@link #encode} that has not been sent. */
+  /** Copies a call that has not been sent. */
   Recipe(Call call) {
     message = new byte[call.position];
     call.buffer.get(0, message);
+    positional = call.positional;
     handles = List.copyOf(call.outgoing);
     held().forEach(Counted::tryRetain);
-  }
-
-  /** A call that is ready for a worker. The caller must close it. */
-  static Call encode(Scope scope, String builtin, long timeoutNanos, Object... args) {
-    Call call = Call.named(scope, builtin, timeoutNanos, args);
-    call.buffer.putInt(Wire.POSITIONAL, args.length + 1);
-    return call;
   }
 
   /** What a call that has been answered returned, owned; or it throws what the call raised. */
@@ -64,11 +59,13 @@ final class Recipe extends Counted {
    * Makes the call during this thread's conversation with the worker; see {@link #returnedObject}.
    */
   Remote replay(Worker worker, long timeoutNanos) {
-    Call call = Call.releasing(worker.pool.scope);
+    Call call = Call.blank(worker.pool.scope);
     try (Conversation conversation = Conversation.with(worker).nested()) {
       call.position = 0;
       call.putBytes(message);
       held().forEach(Counted::tryRetain);
+      call.positional = positional;
+      call.hasHandles = true;
       call.outgoing.addAll(handles);
       conversation.endBy(Deadline.after(timeoutNanos));
       conversation.exchange(call);

@@ -15,13 +15,23 @@ import java.util.Set;
  * try-with-resources. Accessors add no reference. Every method is safe from any thread.
  */
 public class TVMValue implements AutoCloseable {
+  /** Stands for {@link #number}, which so needs no box. */
+  private static final Object NUMBER = new Object();
+
   private final Object value;
+  private final long number;
 
   /** What a handle holds; null for a plain value. Set once, as the handle is made. */
   Claim claim;
 
   TVMValue(Object value) {
     this.value = value;
+    this.number = 0;
+  }
+
+  TVMValue(long number) {
+    this.value = NUMBER;
+    this.number = number;
   }
 
   /**
@@ -48,6 +58,9 @@ public class TVMValue implements AutoCloseable {
   Object plain() {
     if (claim != null) {
       return this;
+    }
+    if (value == NUMBER) {
+      return number;
     }
     return value instanceof ValueReader.Member member ? member.plain() : value;
   }
@@ -113,7 +126,7 @@ public class TVMValue implements AutoCloseable {
 
   /** {@return a Python int} Throws {@link ArithmeticException} if it needs more than 64 bits. */
   public long asLong() {
-    return value instanceof Long number ? number : asLongSlowly();
+    return value == NUMBER ? number : asLongSlowly();
   }
 
   private long asLongSlowly() {

@@ -6,6 +6,11 @@ import java.util.Arrays;
 record TensorInfo(TVMType type, long[] shape, Device device, boolean readOnly) {
   /** The number of elements; throws if the shape is impossible. */
   static long count(long[] shape, TVMType type) {
+    return checkedBytes(shape, type) / type.numOfBytes;
+  }
+
+  /** Throws if the shape is impossible. */
+  static long checkedBytes(long[] shape, TVMType type) {
     if (shape.length > Wire.MAX_RANK) {
       throw new IllegalArgumentException("a tensor has " + Wire.MAX_RANK + " axes at most");
     }
@@ -19,7 +24,7 @@ record TensorInfo(TVMType type, long[] shape, Device device, boolean readOnly) {
       empty |= extent == 0;
       bytes *= Math.max(extent, 1);
     }
-    return empty ? 0 : bytes / type.numOfBytes;
+    return empty ? 0 : bytes;
   }
 
   long byteCount() {

@@ -169,7 +169,7 @@ final class Worker extends Peer {
       call =
           builtin == null
               ? Call.releasing(pool.scope)
-              : Recipe.encode(pool.scope, builtin, 0, args);
+              : Call.named(pool.scope, builtin, 0, args);
       conversation.exchange(call);
       return Recipe.result(call);
     } catch (RuntimeException failure) {

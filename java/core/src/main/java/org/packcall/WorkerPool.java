@@ -114,7 +114,6 @@ final class WorkerPool implements Transport {
         }
       }
       call.position = end;
-      call.buffer.putInt(Wire.TRAILER, 0);
     }
   }
 
@@ -227,7 +226,7 @@ final class WorkerPool implements Transport {
   @Override
   public NDArray empty(Scope owner, long[] shape, TVMType type) {
     owner.checkOpen();
-    SharedTensor memory = new SharedTensor(files, TensorInfo.count(shape, type) * type.numOfBytes);
+    SharedTensor memory = new SharedTensor(files, TensorInfo.checkedBytes(shape, type));
     return new NDArray(
         owner, memory, new TensorInfo(type, shape.clone(), Device.cpu(), false), true);
   }
