@@ -26,10 +26,16 @@ jint hand_over(Writer& message, uint8_t* frame) {
 class JniTransport final : public Transport {
  public:
   JniTransport(JNIEnv* env, jclass natives)
-      : natives_(static_cast<jclass>(env->NewGlobalRef(natives))),
+      : natives_(static_cast<jclass>(env->NewWeakGlobalRef(natives))),
+        hold_(env->NewGlobalRef(natives)),
         serve_(env->GetStaticMethodID(natives, "serve", "(J)I")),
         add_frame_(env->GetStaticMethodID(natives, "addFrame", "(IJ)V")),
         adopt_thread_(env->GetStaticMethodID(natives, "adoptThread", "()V")) {}
+
+  ~JniTransport() override {
+    for (Frame* frame : idle_) delete frame;
+    if (JNIEnv* env = attached_env()) env->DeleteWeakGlobalRef(natives_);
+  }
 
   bool acquire(Peer*, Lease& lease) override {
     if (idle_.empty()) idle_.push_back(new Frame{{}, frame_count_++, false});
@@ -44,6 +50,10 @@ class JniTransport final : public Transport {
     auto* env = static_cast<JNIEnv*>(current_thread().jni);
     if (!env) env = current_env(attached);
     if (!env) return fail(PyExc_RuntimeError, "the JVM has shut down");
+    if (!hold_ && !(hold_ = env->NewGlobalRef(natives_))) {
+      return fail(PyExc_RuntimeError,
+                  "the Java application that this came from has been unloaded; get it again");
+    }
     Frame& frame = *static_cast<Frame*>(lease.state);
     jint size = 0;
     if ((frame.known_to_java && !attached) || introduce(env, frame, attached)) {
@@ -61,15 +71,40 @@ class JniTransport final : public Transport {
     return true;
   }
 
-  void release(Peer*, Lease& lease) override { idle_.push_back(static_cast<Frame*>(lease.state)); }
+  void release(Peer*, Lease& lease) override {
+    idle_.push_back(static_cast<Frame*>(lease.state));
+    if (!must_hold_) let_go();
+  }
+
+  void hold(bool wanted) override {
+    must_hold_ = wanted;
+    if (!wanted) return let_go();
+    if (JNIEnv* env = attached_env(); env && !hold_) hold_ = env->NewGlobalRef(natives_);
+  }
+
+  bool is_unloaded() override {
+    JNIEnv* env = hold_ ? nullptr : attached_env();
+    return env && env->IsSameObject(natives_, nullptr);
+  }
 
  private:
-  // Java keeps a buffer over each, so they are never freed. There are as many as calls at once.
+  // Java keeps a buffer over each for as long as it is loaded. There are as many as calls at once.
   struct Frame {
     alignas(16) uint8_t bytes[kFrameBytes];
     jint index;
     bool known_to_java;
   };
+
+  static JNIEnv* attached_env() {
+    void* env = nullptr;
+    return java_vm->GetEnv(&env, JNI_VERSION_10) == JNI_OK ? static_cast<JNIEnv*>(env) : nullptr;
+  }
+
+  // A call in flight needs the class, so the last of them does this.
+  void let_go() {
+    JNIEnv* env = hold_ && idle_.size() == size_t(frame_count_) ? attached_env() : nullptr;
+    if (env) env->DeleteGlobalRef(std::exchange(hold_, nullptr));
+  }
 
   // False if Java has no stack or heap left for it.
   __attribute__((noinline)) bool introduce(JNIEnv* env, Frame& frame, bool new_thread) {
@@ -83,7 +118,9 @@ class JniTransport final : public Transport {
     return frame.known_to_java = !failed(env);
   }
 
-  jclass natives_;
+  jclass natives_;  // weak; usable while hold_ is set
+  jobject hold_;
+  bool must_hold_ = true;
   jmethodID serve_, add_frame_, adopt_thread_;
   std::vector<Frame*> idle_;
   jint frame_count_ = 0;
@@ -94,14 +131,14 @@ jbyteArray JNICALL boot(JNIEnv* env, jclass, jbyteArray executable) {
   return error.empty() ? nullptr : to_bytes(env, error);
 }
 
-// Makes the peer for one copy of the Java library, which lives as long as the process.
+// Makes the peer for one copy of the Java library. Python keeps it until that copy is unloaded.
 jlong JNICALL connect(JNIEnv* env, jclass natives) {
   PyGILState_STATE gil = PyGILState_Ensure();
   Peer* peer = nullptr;
   {
     PyRef module = PyRef::take(PyImport_ImportModule("packcall._in_process"));
     if (PyRef made = module ? call_method(module.get(), "connect") : PyRef()) {
-      peer = reinterpret_cast<Peer*>(made.release());
+      peer = reinterpret_cast<Peer*>(made.get());
       peer->state->transport = std::make_unique<JniTransport>(env, natives);
       peer->state->shares_addresses = true;
     } else {

@@ -57,6 +57,18 @@ PyObject* peer_cancel(PyObject* self, PyObject* args) {
       cancel_call(as_peer(self), static_cast<uint32_t>(call_id), exception_type));
 }
 
+PyObject* peer_hold_java(PyObject* self, PyObject* wanted) {
+  as_peer(self)->state->transport->hold(wanted == Py_True);
+  Py_RETURN_NONE;
+}
+
+PyObject* peer_drop_if_unloaded(PyObject* self, PyObject*) {
+  PeerState& state = *as_peer(self)->state;
+  if (!state.transport->is_unloaded()) Py_RETURN_FALSE;
+  HandleTable dropped = std::exchange(state.exports, {});
+  Py_RETURN_TRUE;
+}
+
 PyObject* peer_export_count(PyObject* self, PyObject*) {
   return PyLong_FromSize_t(as_peer(self)->state->exports.size());
 }
@@ -66,6 +78,8 @@ PyMethodDef peer_methods[] = {
     {"dispatch", peer_dispatch, METH_O, "Answer one message, given and returned as bytes."},
     {"serve", peer_serve, METH_O, "Answer the calls on a channel until it closes."},
     {"raise_in_call", peer_cancel, METH_VARARGS, "Stop a running call; give its thread id or 0."},
+    {"hold_java", peer_hold_java, METH_O, "Set whether the Java library must stay loaded."},
+    {"drop_if_unloaded", peer_drop_if_unloaded, METH_NOARGS, "Free what an unloaded one held."},
     {"export_count", peer_export_count, METH_NOARGS, "How many objects Java holds."},
     {},
 };

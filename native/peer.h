@@ -26,6 +26,9 @@ class Transport {
   // Replaces `message` by its reply, serving nested calls meanwhile. Drops the GIL to wait.
   virtual bool exchange(Peer* peer, Lease& lease, Writer& message) = 0;
   virtual void release(Peer* peer, Lease& lease) = 0;
+  // Sets whether the Java library is kept from being unloaded between calls.
+  virtual void hold(bool) {}
+  virtual bool is_unloaded() { return false; }
 };
 
 struct Release {

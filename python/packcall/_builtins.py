@@ -85,7 +85,7 @@ def _empty(shape: list[int], dtype: str) -> Any:
 
 def _see_application_classes() -> None:
     if "jpype" in sys.modules:
-        _jpype_bridge.see_application_classes(_jpype_bridge.peers[-1])
+        _jpype_bridge.see_application_classes(_jpype_bridge.open_peers()[-1])
 
 
 # A string names a function that is imported when it is first called.

@@ -16,8 +16,23 @@ if TYPE_CHECKING:
 # One for each copy of the Java library in this process, oldest first.
 peers: list[_native.Peer] = []
 
-_shelves: dict[int, Any] = {}
+# Those of them that have no `Python` open, and may be unloaded at any time.
+closed_peers: set[_native.Peer] = set()
+
+_shelves: dict[_native.Peer, Any] = {}
 _keys = itertools.count(-1, -1)  # Java's keys are positive
+
+
+def open_peers() -> list[_native.Peer]:
+    return [peer for peer in peers if peer not in closed_peers]
+
+
+def forget_unloaded_peers() -> None:
+    for peer in list(closed_peers):
+        if peer.drop_if_unloaded() and peer in closed_peers:
+            closed_peers.remove(peer)
+            peers.remove(peer)
+            _shelves.pop(peer, None)
 
 
 def is_java_type(kind: type) -> bool:
@@ -48,7 +63,7 @@ def attach() -> None:
         atexit.unregister(stop_jvm)
     keep_collections_out_of_forks()
     extend_java_classes()
-    see_application_classes(peers[-1])
+    see_application_classes(open_peers()[-1])
 
 
 def keep_collections_out_of_forks() -> None:
@@ -110,17 +125,17 @@ def see_application_classes(peer: _native.Peer) -> None:
 
 
 def _shelf(peer: _native.Peer) -> Any:
-    if id(peer) not in _shelves:
+    if peer not in _shelves:
         import jpype
 
         attach()  # in case JPype was imported before there was a peer
 
         def fetch() -> None:
             carrier = jpype.JClass("java.lang.Thread").currentThread().getContextClassLoader()
-            _shelves[id(peer)] = jpype.JObject(carrier, "java.util.function.Supplier").get()
+            _shelves[peer] = jpype.JObject(carrier, "java.util.function.Supplier").get()
 
         peer.call_java("offerShelf", fetch)
-    return _shelves[id(peer)]
+    return _shelves[peer]
 
 
 def to_jpype(ref: _native.JavaRef) -> Any:

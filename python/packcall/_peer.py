@@ -59,11 +59,16 @@ class Peer(_native.Peer):
     def call_named(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         if name == "cancel":
             return self._cancel(*args)
+        if name == "hold_java":
+            return self.follow_java(*args)
         if name == "call":
             return adapt(args[0])(*args[1:], **kwargs)
         if name == "call_method":
             return adapt(_builtins.find("get_member")(*args[:2]))(*args[2:], **kwargs)
         return _builtins.find(name)(*args, **kwargs)
+
+    def follow_java(self, is_open: bool) -> None:
+        """Is told when a copy of the jar that could be unloaded has a `Python` open, or none."""
 
     def _cancel(self, call_id: int) -> bool:
         from packcall import _event_loop

@@ -1,6 +1,7 @@
 """Applications that a server loads, with Python code in their jars."""
 
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -79,6 +80,20 @@ def test_redeploying_with_its_own_jar_runs_the_new_code(launch, application, lay
     jars = application("one", "greeter"), application("two", "greeter")
     done = launch.java("Deploy", layout, launch.jar, *jars, class_path=[launch.classes]).finish()
     assert done.lines == answers("one", "two")
+
+
+@pytest.mark.everywhere
+def test_undeployed_applications_are_unloaded(launch, compile_java):
+    classes = compile_java(Path(__file__).with_name("java") / "undeployed/Shop.java")
+    done = launch.java("Undeploy", launch.jar, classes).finish()
+    assert done.lines == [
+        *(f"{layout} 6 total" for layout in ("shared", "own jar", "own jar", "workers")),
+        "closed 1",
+        "unloaded 4",
+        "own jar 6 total",
+        "the Java application that this came from has been unloaded; get it again",
+        "freed [True, True]",
+    ]
 
 
 @pytest.mark.everywhere

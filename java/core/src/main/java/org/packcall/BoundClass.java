@@ -16,10 +16,10 @@ import java.util.concurrent.atomic.AtomicInteger;
 final class BoundClass {
   private static final String MARK = "$$Packcall";
   private static final AtomicInteger COUNT = new AtomicInteger();
-  private static final ClassValue<BoundClass> CLASSES =
-      new ClassValue<>() {
+  private static final PerClass<BoundClass> CLASSES =
+      new PerClass<>() {
         @Override
-        protected BoundClass computeValue(Class<?> type) {
+        BoundClass compute(Class<?> type) {
           return new BoundClass(type);
         }
       };

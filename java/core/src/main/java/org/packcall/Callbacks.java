@@ -15,10 +15,10 @@ import java.util.TreeMap;
 
 /** Makes a {@link Function.Callback} of a Java lambda, functional object or method. */
 final class Callbacks {
-  private static final ClassValue<JavaMethod> OPERATIONS =
-      new ClassValue<>() {
+  private static final PerClass<JavaMethod> OPERATIONS =
+      new PerClass<>() {
         @Override
-        protected JavaMethod computeValue(Class<?> type) {
+        JavaMethod compute(Class<?> type) {
           return new JavaMethod(type, operationOf(type));
         }
       };

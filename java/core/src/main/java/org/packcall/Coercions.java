@@ -6,10 +6,10 @@ import java.util.Set;
 
 /** Chooses the {@link Coercion} for a Java type. */
 final class Coercions {
-  private static final ClassValue<Coercion> BY_CLASS =
-      new ClassValue<>() {
+  private static final PerClass<Coercion> BY_CLASS =
+      new PerClass<>() {
         @Override
-        protected Coercion computeValue(Class<?> type) {
+        Coercion compute(Class<?> type) {
           return create(JavaType.of(type));
         }
       };

@@ -6,8 +6,12 @@ import java.lang.ref.ReferenceQueue;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 
-/** One daemon thread that ends the claims of collected objects, and runs periodic chores. */
+/**
+ * One daemon thread that ends the claims of collected objects, and runs periodic chores. Where it
+ * would keep an application from being unloaded, it ends when idle, and the next claim revives it.
+ */
 final class Housekeeper implements Runnable {
   /** Work that must not block; anything slow goes to {@link Threads#background}. */
   interface Chore {
@@ -19,20 +23,36 @@ final class Housekeeper implements Runnable {
   private static final List<Chore> CHORES = new CopyOnWriteArrayList<>();
   private static final long BUSY_MILLIS = 10;
   private static final long IDLE_MILLIS = 50;
-
-  static {
-    Threads.daemon("packcall-housekeeper", new Housekeeper()).start();
-  }
+  private static final long RETIRE_MILLIS = 1000;
+  private static final AtomicBoolean RUNNING = new AtomicBoolean();
 
   private Housekeeper() {}
 
   static ReferenceQueue<Object> queue() {
+    if (!RUNNING.get() && RUNNING.compareAndSet(false, true)) {
+      start();
+    }
     return QUEUE;
+  }
+
+  private static void start() {
+    try {
+      Threads.daemon("packcall-housekeeper", new Housekeeper()).start();
+    } catch (OutOfMemoryError noThread) {
+      RUNNING.set(false);
+      throw noThread;
+    }
+  }
+
+  /** False if a chore came meanwhile, and its caller took this thread to be running. */
+  private static boolean retire() {
+    RUNNING.set(false);
+    return CHORES.isEmpty() || !RUNNING.compareAndSet(false, true);
   }
 
   static void add(Chore chore) {
     CHORES.add(chore);
-    new PhantomReference<>(chore, QUEUE).enqueue(); // wakes the thread
+    new PhantomReference<>(chore, queue()).enqueue(); // wakes the thread
   }
 
   static void remove(Chore chore) {
@@ -58,7 +78,12 @@ final class Housekeeper implements Runnable {
     long lastTick = System.nanoTime();
     while (true) {
       try {
-        end(QUEUE.remove(CHORES.isEmpty() ? 0 : pause));
+        boolean idle = CHORES.isEmpty();
+        Reference<?> dead = QUEUE.remove(!idle ? pause : Loaders.CAN_UNLOAD ? RETIRE_MILLIS : 0);
+        if (idle && dead == null && retire()) {
+          return;
+        }
+        end(dead);
         if (System.nanoTime() - lastTick >= TimeUnit.MILLISECONDS.toNanos(BUSY_MILLIS)) {
           lastTick = System.nanoTime();
           pause = IDLE_MILLIS;

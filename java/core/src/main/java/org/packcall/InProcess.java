@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
 
 /** The transport to the interpreter in this process, whichever of the two started the other. */
@@ -18,6 +19,12 @@ final class InProcess extends Peer implements Transport, Housekeeper.Chore {
   private final Scope root = new Scope(this, 0);
   private final AtomicBoolean flushing = new AtomicBoolean();
   private final Interrupts interrupts = new Interrupts(root);
+
+  /** How many {@link Python} objects are open. */
+  private final AtomicInteger views = new AtomicInteger(1);
+
+  private final ReentrantLock following = new ReentrantLock();
+  private boolean held = true;
 
   /** Views of native code's frames, by their index. */
   private volatile Message[] upcallFrames = new Message[8];
@@ -33,6 +40,8 @@ final class InProcess extends Peer implements Transport, Housekeeper.Chore {
     try {
       if (instance != null) {
         Native.checkSameInterpreter(chosen);
+        instance.views.incrementAndGet();
+        instance.followViews();
         return instance;
       }
       InProcess started = instance = new InProcess(Native.load(chosen));
@@ -197,6 +206,34 @@ final class InProcess extends Peer implements Transport, Housekeeper.Chore {
   @Override
   public void close(Scope scope) {
     scope.close();
-    Threads.runWithin(CLOSE_MILLIS, () -> root.builtin("close", scope.id));
+    views.decrementAndGet();
+    Threads.runWithin(
+        CLOSE_MILLIS,
+        () -> {
+          root.builtin("close", scope.id);
+          followViews();
+        });
+  }
+
+  /** With no Python open, nothing of ours keeps an application that holds the jar loaded. */
+  private void followViews() {
+    if (!Loaders.CAN_UNLOAD) {
+      return;
+    }
+    following.lock();
+    try {
+      boolean wanted = views.get() > 0;
+      if (wanted != held) {
+        root.builtin("hold_java", wanted);
+        held = wanted;
+        if (wanted) {
+          Housekeeper.add(this);
+        } else {
+          Housekeeper.remove(this);
+        }
+      }
+    } finally {
+      following.unlock();
+    }
   }
 }

@@ -33,7 +33,7 @@ final class JPypeSupport {
   /** Makes JPype's jar visible, and has Python {@code start} JPype on this thread. */
   static void host(String jar, Function start) {
     // JPype looks for its classes both in the system loader and in that of its Java caller.
-    boolean shared = sees(JPypeSupport.class.getClassLoader(), ClassLoader.getSystemClassLoader());
+    boolean shared = Loaders.sees(JPypeSupport.class.getClassLoader(), ClassLoader.getSystemClassLoader());
     if (!shared || !Native.appendToClassPath(jar)) {
       if (!Native.appendToBootPath(jar)) {
         throw new PackedException(
@@ -51,13 +51,6 @@ final class JPypeSupport {
       start.call().release();
     }
     removeHook();
-  }
-
-  private static boolean sees(ClassLoader loader, ClassLoader ancestor) {
-    while (loader != null && loader != ancestor) {
-      loader = loader.getParent();
-    }
-    return loader == ancestor;
   }
 
   /**
@@ -107,7 +100,7 @@ final class JPypeSupport {
       Object context = context();
       Field field = field(context, "classLoader");
       URLClassLoader old = (URLClassLoader) field.get(context);
-      if (sees(old, applicationLoader())) {
+      if (Loaders.sees(old, applicationLoader())) {
         return null;
       }
       Class<?> type = field.getType();

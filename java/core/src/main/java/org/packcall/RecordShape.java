@@ -21,10 +21,10 @@ final class RecordShape {
   private static final Pattern WORD_BOUNDARY =
       Pattern.compile("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])");
   private static final Map<String, WeakReference<Class<?>>> SEEN = new ConcurrentHashMap<>();
-  private static final ClassValue<RecordShape> SHAPES =
-      new ClassValue<>() {
+  private static final PerClass<RecordShape> SHAPES =
+      new PerClass<>() {
         @Override
-        protected RecordShape computeValue(Class<?> type) {
+        RecordShape compute(Class<?> type) {
           return new RecordShape(type);
         }
       };

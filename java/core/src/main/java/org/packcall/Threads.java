@@ -3,11 +3,14 @@ package org.packcall;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
+import java.security.PrivilegedAction;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionHandler;
 import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -21,16 +24,30 @@ final class Threads {
   private static final MethodHandle IS_VIRTUAL = findIsVirtual();
 
   /** Made when first needed. */
-  private static final class Pool {
+  private static final class Pool implements ThreadFactory, RejectedExecutionHandler {
     private static final AtomicInteger NUMBERS = new AtomicInteger();
-    static final Executor THREADS =
-        new ThreadPoolExecutor(
-            0,
-            Integer.MAX_VALUE,
-            10,
-            TimeUnit.SECONDS,
-            new SynchronousQueue<>(),
-            work -> daemon("packcall-" + NUMBERS.incrementAndGet(), work));
+
+    /** A burst can need hundreds, at 100 KB and more each, so these leave as soon as it is over. */
+    private static final Executor SURPLUS = create(Integer.MAX_VALUE, 100);
+
+    /** These stay, with what Python keeps for each thread. */
+    static final Executor THREADS = create(16, 10_000);
+
+    private static Executor create(int most, long idleMillis) {
+      Pool pool = new Pool();
+      return new ThreadPoolExecutor(
+          0, most, idleMillis, TimeUnit.MILLISECONDS, new SynchronousQueue<>(), pool, pool);
+    }
+
+    @Override
+    public Thread newThread(Runnable work) {
+      return daemon("packcall-" + NUMBERS.incrementAndGet(), work);
+    }
+
+    @Override
+    public void rejectedExecution(Runnable work, ThreadPoolExecutor full) {
+      SURPLUS.execute(work);
+    }
   }
 
   /** Runs at most so many tasks at once; the others wait their turn. */
@@ -86,9 +103,22 @@ final class Threads {
     }
   }
 
+  /** Before JDK 24, a thread keeps the loaders on its maker's stack, up to a privileged frame. */
+  private record Unattached(String name, Runnable work) implements PrivilegedAction<Thread> {
+    @Override
+    public Thread run() {
+      return new Thread(null, work, name, STACK_BYTES, false);
+    }
+  }
+
   /** Not yet started. */
+  @SuppressWarnings("removal")
   static Thread daemon(String name, Runnable work) {
-    Thread thread = new Thread(null, work, name, STACK_BYTES, false);
+    Unattached make = new Unattached(name, work);
+    Thread thread =
+        Runtime.version().feature() < 24
+            ? java.security.AccessController.doPrivileged(make)
+            : make.run();
     thread.setDaemon(true);
     thread.setContextClassLoader(Threads.class.getClassLoader());
     return thread;

@@ -29,7 +29,7 @@ final class ValueWriter {
   }
 
   private static final int MAX_ERROR_TEXT = 4096;
-  private static volatile ClassValue<Encoder> encoders = newEncoders();
+  private static volatile PerClass<Encoder> encoders = newEncoders();
 
   private final Message out;
   private RecordShape firstSchema;
@@ -45,10 +45,10 @@ final class ValueWriter {
     encoders = newEncoders();
   }
 
-  private static ClassValue<Encoder> newEncoders() {
-    return new ClassValue<>() {
+  private static PerClass<Encoder> newEncoders() {
+    return new PerClass<>() {
       @Override
-      protected Encoder computeValue(Class<?> type) {
+      Encoder compute(Class<?> type) {
         return encoderFor(type);
       }
     };
