@@ -17,7 +17,7 @@ find_package(Threads REQUIRED)
 add_library(packcall_launcher MODULE launcher.cpp)
 set(guarded_sources
     boot.cpp calls.cpp channel.cpp codec.cpp decode.cpp encode.cpp errors.cpp function.cpp handles.cpp jni_bridge.cpp
-    jpype_attach.cpp module.cpp peer.cpp signals.cpp tensors.cpp threads.cpp turnstile.cpp)
+    jpype_attach.cpp module.cpp peer.cpp rebind.cpp signals.cpp tensors.cpp threads.cpp turnstile.cpp)
 Python_add_library(_native MODULE WITH_SOABI ${guarded_sources} unwind_barrier.cpp)
 target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
 # See unwind_barrier.cpp: no destructor of ours may run when CPython ends a thread.

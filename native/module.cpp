@@ -3,6 +3,7 @@
 #include "codec.h"
 #include "function.h"
 #include "jpype_attach.h"
+#include "rebind.h"
 #include "signals.h"
 #include "threads.h"
 
@@ -13,9 +14,17 @@
 namespace packcall {
 namespace {
 
+// Python exits with the JVM still running, and libjvm's static destructors would then free what
+// its threads still read.
+void keep_jvm_memory() {
+  void (*keep)(void*) = [](void*) {};
+  if (java_vm) rebind(as_slot(java_vm->functions->GetEnv), "free", as_slot(keep));
+}
+
 PyObject* refuse_java_calls(PyObject*, PyObject*) {
   exiting.store(true);
   keep_threads_from_ending();
+  std::atexit(keep_jvm_memory);
   Py_RETURN_NONE;
 }
 

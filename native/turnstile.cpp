@@ -9,11 +9,11 @@ namespace packcall {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-constexpr std::chrono::microseconds kGlance{3}, kFirstNap{50}, kLastNap{1600};
+constexpr std::chrono::microseconds kGlance{10}, kHandOver{3}, kFirstNap{50}, kLastNap{1600};
 
 template <typename Condition>
-bool within_a_glance(Condition holds) {
-  for (auto until = Clock::now() + kGlance; !holds();) {
+bool spin_until(Condition holds, std::chrono::microseconds patience) {
+  for (auto until = Clock::now() + patience; !holds();) {
     if (Clock::now() >= until) return false;
     // Seldom, since each look takes the cache line from the thread that is at work.
     for (int i = 0; i < 8; ++i) relax_cpu();
@@ -25,7 +25,7 @@ bool within_a_glance(Condition holds) {
 
 bool Turnstile::calls_are_flowing() const {
   uint32_t seen = turn_.load(kRelaxed);
-  return within_a_glance([&] { return turn_.load(kRelaxed) - seen >= 2; });
+  return spin_until([&] { return turn_.load(kRelaxed) - seen >= 2; }, kGlance);
 }
 
 Turnstile::Ticket Turnstile::wait() {
@@ -39,7 +39,7 @@ Turnstile::Ticket Turnstile::wait() {
   ++waiting_;
   insisting_.store(true, kRelaxed);
   // Lets the last call leave, so that this thread finds the GIL free and need not sleep on it.
-  within_a_glance([] { return false; });
+  spin_until([] { return false; }, kHandOver);
   return kInsisting;
 }
 

@@ -46,7 +46,19 @@ start = lambda: jpype.startJVM(*{FAULTING}, classpath=[CLASSES])
 {order}
 packcall.start_jvm()
 """
-    assert launch.python(script + WHILE_FAULTING.format("")).finish().lines == ["alive"]
+    # Under -Xcheck:jni the JVM rightly reports the damage, before packcall has joined it.
+    assert launch.python(script + WHILE_FAULTING.format("")).finish().lines[-1] == "alive"
+
+
+def test_the_jvms_memory_outlasts_pythons_exit(launch):
+    """JDK 17's handler check reads what a static destructor frees, if the exit takes a while."""
+    script = """
+        import ctypes, packcall
+        libc = ctypes.CDLL(None)
+        libc.__cxa_atexit(libc.usleep, ctypes.c_void_p(300_000), None)
+        packcall.start_jvm(options=["-Xcheck:jni"])
+    """
+    assert launch.python(script).finish().out == ""
 
 
 @pytest.mark.parametrize("place", ["conftest.py", "test_it.py"])
