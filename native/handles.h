@@ -34,7 +34,6 @@ class HandleTable {
   // Counts the arrival of a handle that was sent back. Empty, with no error set, if stale.
   PyRef come_home(uint64_t id);
   void release(uint64_t id, uint32_t times_sent_home);
-  size_t size() const { return slots_.size() - vacant_.size(); }
 
  private:
   void vacate_if_unused(uint64_t id, Slot& slot);

@@ -69,10 +69,6 @@ PyObject* peer_drop_if_unloaded(PyObject* self, PyObject*) {
   Py_RETURN_TRUE;
 }
 
-PyObject* peer_export_count(PyObject* self, PyObject*) {
-  return PyLong_FromSize_t(as_peer(self)->state->exports.size());
-}
-
 PyMethodDef peer_methods[] = {
     {"call_java", as_method(peer_call_java), METH_FASTCALL, "Call a built-in of the Java side."},
     {"dispatch", peer_dispatch, METH_O, "Answer one message, given and returned as bytes."},
@@ -80,7 +76,6 @@ PyMethodDef peer_methods[] = {
     {"raise_in_call", peer_cancel, METH_VARARGS, "Stop a running call; give its thread id or 0."},
     {"hold_java", peer_hold_java, METH_O, "Set whether the Java library must stay loaded."},
     {"drop_if_unloaded", peer_drop_if_unloaded, METH_NOARGS, "Free what an unloaded one held."},
-    {"export_count", peer_export_count, METH_NOARGS, "How many objects Java holds."},
     {},
 };
 

@@ -70,19 +70,6 @@ def _close(owner: int) -> None:
         undo()
 
 
-def _empty(shape: list[int], dtype: str) -> Any:
-    import math
-
-    import numpy as np
-
-    element = np.dtype("uint16" if dtype == "bfloat16" else dtype)
-    size = math.prod(shape) * element.itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
-    array = raw[start : start + size].view(element).reshape(shape)
-    return find("DLTensor")(array) if dtype == "bfloat16" else array
-
-
 def _see_application_classes() -> None:
     if "jpype" in sys.modules:
         _jpype_bridge.see_application_classes(_jpype_bridge.open_peers()[-1])
@@ -97,7 +84,6 @@ _TABLE: dict[str, Any] = {
     "reference": ByReference,
     "add_path": _add_path,
     "close": _close,
-    "empty": _empty,
     "lookup": Function.getFunction,
     "missing": _registry.missing,
     "register": _register,
@@ -119,6 +105,7 @@ _TABLE: dict[str, Any] = {
     "check_cast": "_objects:check_cast",
     "close_cursor": "_streams:close",
     "cursor": "_streams:Cursor",
+    "empty": "_tensors:empty",
     "equal": "_objects:equal",
     "exit": "_java_host:run_exit_handlers",
     "field_values": "_objects:field_values",

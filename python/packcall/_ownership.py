@@ -22,10 +22,6 @@ def disown(handle: object) -> None:
     _owned.pop(id(handle), None)
 
 
-def is_owned(handle: object) -> bool:
-    return id(handle) in _owned
-
-
 def _site() -> str:
     import traceback
 

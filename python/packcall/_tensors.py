@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -19,6 +20,21 @@ _HEAD = struct.Struct("=BBBBiiIQ")  # TensorHead in tensors.h
 _MAX_RANK = 32
 _CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
 _WIDTHS = {0: (8, 16, 32, 64), 1: (8, 16, 32, 64), 2: (16, 32, 64), 4: (16,), 5: (64, 128), 6: (8,)}
+
+
+def aligned_zeros(shape: Sequence[int], dtype: np.dtype[Any]) -> Any:
+    """An array that starts on a 64-byte boundary, as compiled kernels assume."""
+    size = math.prod(shape) * dtype.itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def empty(shape: Sequence[int], dtype: str) -> Any:
+    """Java's `Python.empty`."""
+    if dtype == "bfloat16":
+        return _dlpack.DLTensor(aligned_zeros(shape, np.dtype("uint16")))
+    return aligned_zeros(shape, np.dtype(dtype))
 
 
 def export(tensor: Any, place: Callable[[Any], Placement]) -> Export | None:

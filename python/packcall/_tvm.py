@@ -113,11 +113,9 @@ def _aligned(value: Any, copies: list[tuple[Any, Any]]) -> Any:
         and value.ctypes.data % 64 == 0
     ):
         return value
-    raw = np.empty(value.nbytes + 64, np.uint8)
-    start = -raw.ctypes.data % 64
-    copy = (
-        raw[start : start + value.nbytes].view(value.dtype.newbyteorder("=")).reshape(value.shape)
-    )
+    from packcall._tensors import aligned_zeros
+
+    copy = aligned_zeros(value.shape, value.dtype.newbyteorder("="))
     copy[...] = value
     if flags.writeable:
         copies.append((value, copy))

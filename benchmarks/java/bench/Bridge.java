@@ -103,4 +103,8 @@ interface Bridge extends AutoCloseable {
 
   @Override
   default void close() {}
+
+  static Call ofOneArgument(UnaryOperator<Object> function) {
+    return arguments -> function.apply(arguments[0]);
+  }
 }

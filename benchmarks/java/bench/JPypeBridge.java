@@ -3,7 +3,6 @@ package bench;
 import java.nio.ByteBuffer;
 import java.util.function.LongBinaryOperator;
 import java.util.function.Supplier;
-import java.util.function.UnaryOperator;
 
 /** JPype alone: Python is the host, and Java calls it through proxies. */
 public final class JPypeBridge implements Bridge {
@@ -25,8 +24,7 @@ public final class JPypeBridge implements Bridge {
 
   @Override
   public Call function(String module, String name, Class<?> result) {
-    UnaryOperator<Object> function = python.function(module, name);
-    return arguments -> function.apply(arguments[0]);
+    return Bridge.ofOneArgument(python.function(module, name));
   }
 
   @Override

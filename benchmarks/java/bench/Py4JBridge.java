@@ -2,7 +2,6 @@ package bench;
 
 import java.net.InetAddress;
 import java.util.function.LongBinaryOperator;
-import java.util.function.UnaryOperator;
 import py4j.ClientServer;
 import py4j.Py4JJavaServer;
 
@@ -27,7 +26,6 @@ final class Py4JBridge implements Bridge {
 
   @Override
   public Call function(String module, String name, Class<?> result) {
-    UnaryOperator<Object> function = PYTHON.function(module, name);
-    return arguments -> function.apply(arguments[0]);
+    return Bridge.ofOneArgument(PYTHON.function(module, name));
   }
 }

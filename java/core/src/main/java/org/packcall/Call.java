@@ -1,24 +1,12 @@
 package org.packcall;
 
 import java.nio.ByteBuffer;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
-import java.util.concurrent.atomic.AtomicReferenceArray;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /** One call to Python, from its first argument to its result. It is leased from a pool. */
 final class Call extends Message {
-  private static final int POOL_SIZE = 256;
-  private static final AtomicReferenceArray<Call> POOL = new AtomicReferenceArray<>(POOL_SIZE);
-
-  /** Calls beyond the pool's size, kept only so that an interrupt can find them. */
-  private static final Set<Call> EXTRA = ConcurrentHashMap.newKeySet();
-
-  private static final AtomicInteger EXTRA_IDS = new AtomicInteger();
   private static final AtomicIntegerFieldUpdater<Call> LEASED =
       AtomicIntegerFieldUpdater.newUpdater(Call.class, "leased");
   private static final AtomicIntegerFieldUpdater<Call> RUNNING =
@@ -46,48 +34,26 @@ final class Call extends Message {
   Thread runner;
   volatile int runningId;
 
-  private Call(int slot) {
+  /** It starts out leased. */
+  Call(int firstId, boolean pooled) {
     super(ByteBuffer.allocateDirect(Wire.FRAME_BYTES));
-    pooled = slot < POOL_SIZE;
-    id = pooled ? slot + 1 : EXTRA_IDS.incrementAndGet() << 10 | 1023;
+    this.pooled = pooled;
+    id = firstId;
   }
 
-  static Call lease() {
-    @SuppressWarnings("deprecation") // threadId() needs Java 19
-    int first = (int) Thread.currentThread().getId() & 31;
-    Call call = POOL.getPlain(first);
-    return call != null && LEASED.compareAndSet(call, 0, 1) ? call : leaseAnother(first);
+  boolean tryLease() {
+    return LEASED.compareAndSet(this, 0, 1);
   }
 
-  private static Call leaseAnother(int first) {
-    for (int i = 0; i < POOL_SIZE; i++) {
-      int slot = (first + i) % POOL_SIZE;
-      Call call = POOL.get(slot);
-      if (call == null
-          ? POOL.compareAndSet(slot, null, call = new Call(slot))
-          : call.leased == 0 && LEASED.compareAndSet(call, 0, 1)) {
-        return call;
-      }
-    }
-    Call extra = new Call(POOL_SIZE);
-    EXTRA.add(extra);
-    return extra;
-  }
-
-  static void forEachLeased(Consumer<Call> action) {
-    for (int slot = 0; slot < POOL_SIZE; slot++) {
-      Call call = POOL.get(slot);
-      if (call != null && call.leased == 1) {
-        action.accept(call);
-      }
-    }
-    EXTRA.forEach(action);
+  boolean isLeased() {
+    return leased == 1;
   }
 
   /** {@code flags} is {@link Wire#TYPED} if the result will be converted to a known type. */
   static Call to(Function function, int flags) {
     function.claim.check();
-    Call call = lease().begin(function.claim.scope, Wire.CALL, flags, function.timeoutNanos);
+    Call call =
+        CallPool.lease().begin(function.claim.scope, Wire.CALL, flags, function.timeoutNanos);
     call.function = function;
     call.retries = function.retries;
     call.counted = true;
@@ -96,18 +62,18 @@ final class Call extends Message {
 
   static Call named(Scope scope, String builtin, long timeoutNanos, Object... args) {
     scope.checkOpen();
-    Call call = lease().begin(scope, Wire.CALL, 0, timeoutNanos);
+    Call call = CallPool.lease().begin(scope, Wire.CALL, 0, timeoutNanos);
     return call.put(builtin).hideArguments().putAll(args);
   }
 
   /** For a call that has been encoded before. */
   static Call blank(Scope scope) {
-    return lease().begin(scope, Wire.CALL, 0, 0);
+    return CallPool.lease().begin(scope, Wire.CALL, 0, 0);
   }
 
   /** A message that only carries the releases that are waiting, in both directions. */
   static Call releasing(Scope scope) {
-    return lease().begin(scope, Wire.RELEASE, 0, 0);
+    return CallPool.lease().begin(scope, Wire.RELEASE, 0, 0);
   }
 
   private Call begin(Scope owner, byte kind, int flags, long timeout) {
@@ -186,7 +152,7 @@ final class Call extends Message {
 
   /** Gives the call its id, by which the built-in "cancel" finds it. */
   int nextId() {
-    return id += pooled ? 1024 : 0;
+    return id += pooled ? CallPool.ID_STEP : 0;
   }
 
   /** Shows the call to the thread that looks for interrupted callers. */
@@ -306,7 +272,7 @@ final class Call extends Message {
     if (pooled) {
       LEASED.lazySet(this, 0);
     } else {
-      EXTRA.remove(this);
+      CallPool.forget(this);
     }
   }
 }

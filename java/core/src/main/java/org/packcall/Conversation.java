@@ -190,7 +190,7 @@ final class Conversation implements AutoCloseable, Channel.Patience {
   }
 
   private void serveCall() throws Channel.Closed {
-    Call upcall = Call.lease();
+    Call upcall = CallPool.lease();
     try {
       worker.serve(upcall, channel.read(upcall, this));
       channel.send(upcall, this);

@@ -9,7 +9,8 @@ import java.util.Arrays;
 /** The bytes of one message: a small direct buffer, and a larger one when that is outgrown. */
 class Frame {
   private static final int KEPT_SPILL_BYTES = 256 << 10;
-  private static final boolean IS_LITTLE_ENDIAN = ByteOrder.nativeOrder() == ByteOrder.LITTLE_ENDIAN;
+  private static final boolean IS_LITTLE_ENDIAN =
+      ByteOrder.nativeOrder() == ByteOrder.LITTLE_ENDIAN;
   // Up to this length, a loop beats two bulk copies.
   private static final int SHORT_STRING = 20;
 
@@ -234,7 +235,8 @@ class Frame {
     return bytes;
   }
 
-  @SuppressWarnings("deprecation") // this constructor is exactly Latin-1, and small enough to inline
+  @SuppressWarnings(
+      "deprecation") // this constructor is exactly Latin-1, and small enough to inline
   final String getLatin1() {
     int count = getCount();
     byte[] bytes = count <= byteScratch.length ? byteScratch : new byte[count];

@@ -2,6 +2,7 @@ package org.packcall;
 
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -173,6 +174,13 @@ final class InProcess extends Peer implements Transport, Housekeeper.Chore {
   @Override
   public TVMValue shared(Scope scope, boolean eager, String builtin, Object... args) {
     return scope.builtin(builtin, args);
+  }
+
+  @Override
+  public List<Object> askEach(Scope scope, Function function, Object argument) {
+    try (TVMValue answer = scope.builtin("call", function, argument)) {
+      return Collections.singletonList(answer.plain());
+    }
   }
 
   @Override

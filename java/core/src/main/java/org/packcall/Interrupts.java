@@ -26,7 +26,7 @@ final class Interrupts {
   /** Returns whether any call is running. */
   boolean look() {
     Set<Integer> running = new HashSet<>();
-    Call.forEachLeased(
+    CallPool.forEachLeased(
         call -> {
           int id = call.runningId;
           if (id != 0 && call.scope.transport == root.transport) {

@@ -33,7 +33,8 @@ final class JPypeSupport {
   /** Makes JPype's jar visible, and has Python {@code start} JPype on this thread. */
   static void host(String jar, Function start) {
     // JPype looks for its classes both in the system loader and in that of its Java caller.
-    boolean shared = Loaders.sees(JPypeSupport.class.getClassLoader(), ClassLoader.getSystemClassLoader());
+    boolean shared =
+        Loaders.sees(JPypeSupport.class.getClassLoader(), ClassLoader.getSystemClassLoader());
     if (!shared || !Native.appendToClassPath(jar)) {
       if (!Native.appendToBootPath(jar)) {
         throw new PackedException(

@@ -1,6 +1,5 @@
 package org.packcall;
 
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -83,18 +82,7 @@ final class ModelLink {
 
   BatchStats stats() {
     requireOpen();
-    Function sample = py.function(MODULE, "sample");
-    List<Object> samples = new ArrayList<>();
-    if (py.scope.transport instanceof WorkerPool pool) {
-      for (Worker worker : pool.roster.active()) {
-        // On the control channel, which a busy worker answers too. Null if it has just died.
-        try (TVMValue answer = worker.control("call", sample, key)) {
-          samples.add(answer == null ? null : answer.plain());
-        }
-      }
-    } else {
-      samples.add(ask("sample"));
-    }
+    List<Object> samples = py.scope.transport.askEach(py.scope, py.function(MODULE, "sample"), key);
     return BatchStats.fromPython((Map<?, ?>) ask(py, "stats", samples));
   }
 

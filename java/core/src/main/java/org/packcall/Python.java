@@ -1,10 +1,8 @@
 package org.packcall;
 
-import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
@@ -21,7 +19,7 @@ import java.util.stream.Stream;
 public final class Python implements AutoCloseable {
   final Scope scope;
 
-  private Python(Scope scope) {
+  Python(Scope scope) {
     this.scope = scope;
   }
 
@@ -54,7 +52,7 @@ public final class Python implements AutoCloseable {
     return Math.min(TimeUnit.NANOSECONDS.convert(duration), Long.MAX_VALUE / 4);
   }
 
-  private TVMValue setUp(String key, String builtin, Object... args) {
+  TVMValue setUp(String key, String builtin, Object... args) {
     scope.checkOpen();
     return scope.transport.setUp(scope, SetupStep.of(key, builtin, args));
   }
@@ -358,23 +356,7 @@ public final class Python implements AutoCloseable {
 
   /** Chooses how Python runs. Each method checks its argument at once. */
   public static final class Builder {
-    private final List<Path> paths = new ArrayList<>();
-    private final List<String> resources = new ArrayList<>();
-    private final List<Path> requirements = new ArrayList<>();
-    private Path executable;
-    private ClassLoader loader;
-    private int workers;
-    private int callsPerWorker = 1;
-    private int maxQueue = 1024;
-    private long recycleAfterCalls;
-    private long recycleAfterBytes;
-    private long timeoutNanos;
-    private long startTimeoutNanos = TimeUnit.MINUTES.toNanos(5);
-    private boolean routeLogging;
-    private boolean routeOutput;
-
-    /** The last option given that only a pool has. */
-    private String poolOption;
+    private final Startup startup = new Startup();
 
     private Builder() {}
 
@@ -382,7 +364,7 @@ public final class Python implements AutoCloseable {
       if (value < least) {
         throw new IllegalArgumentException(method + "(" + value + "): give " + least + " or more");
       }
-      poolOption = method;
+      startup.poolOption = method;
       return value;
     }
 
@@ -394,7 +376,7 @@ public final class Python implements AutoCloseable {
      * @return this
      */
     public Builder executable(Path interpreter) {
-      executable = Objects.requireNonNull(interpreter, "interpreter");
+      startup.executable = Objects.requireNonNull(interpreter, "interpreter");
       return this;
     }
 
@@ -410,7 +392,7 @@ public final class Python implements AutoCloseable {
           throw new IllegalArgumentException(
               "requirements: there is no file " + file.toAbsolutePath());
         }
-        requirements.add(file);
+        startup.requirements.add(file);
       }
       return this;
     }
@@ -425,7 +407,7 @@ public final class Python implements AutoCloseable {
       if (!Files.exists(entry)) {
         throw new IllegalArgumentException("path: there is no folder " + entry.toAbsolutePath());
       }
-      paths.add(0, entry.toAbsolutePath());
+      startup.paths.add(0, entry.toAbsolutePath());
       return this;
     }
 
@@ -436,7 +418,7 @@ public final class Python implements AutoCloseable {
      * @return this
      */
     public Builder resources(String folder) {
-      resources.add(folder.replaceAll("^/+|/+$", ""));
+      startup.resources.add(folder.replaceAll("^/+|/+$", ""));
       return this;
     }
 
@@ -447,7 +429,7 @@ public final class Python implements AutoCloseable {
      * @return this
      */
     public Builder classLoader(ClassLoader classLoader) {
-      loader = Objects.requireNonNull(classLoader, "classLoader");
+      startup.loader = Objects.requireNonNull(classLoader, "classLoader");
       return this;
     }
 
@@ -462,7 +444,7 @@ public final class Python implements AutoCloseable {
         throw new IllegalArgumentException(
             "workers(" + count + "): give 1 or more, or omit it to run in-process");
       }
-      workers = count;
+      startup.workers = count;
       return this;
     }
 
@@ -473,7 +455,7 @@ public final class Python implements AutoCloseable {
      * @return this
      */
     public Builder callsPerWorker(int count) {
-      callsPerWorker = (int) poolSetting("callsPerWorker", count, 1);
+      startup.callsPerWorker = (int) poolSetting("callsPerWorker", count, 1);
       return this;
     }
 
@@ -484,7 +466,7 @@ public final class Python implements AutoCloseable {
      * @return this
      */
     public Builder maxQueue(int count) {
-      maxQueue = (int) poolSetting("maxQueue", count, 1);
+      startup.maxQueue = (int) poolSetting("maxQueue", count, 1);
       return this;
     }
 
@@ -495,7 +477,7 @@ public final class Python implements AutoCloseable {
      * @return this
      */
     public Builder recycleAfterCalls(long count) {
-      recycleAfterCalls = poolSetting("recycleAfterCalls", count, 1);
+      startup.recycleAfterCalls = poolSetting("recycleAfterCalls", count, 1);
       return this;
     }
 
@@ -506,7 +488,7 @@ public final class Python implements AutoCloseable {
      * @return this
      */
     public Builder recycleAfterBytes(long bytes) {
-      recycleAfterBytes = poolSetting("recycleAfterBytes", bytes, 1);
+      startup.recycleAfterBytes = poolSetting("recycleAfterBytes", bytes, 1);
       return this;
     }
 
@@ -517,7 +499,7 @@ public final class Python implements AutoCloseable {
      * @return this
      */
     public Builder timeout(Duration timeout) {
-      timeoutNanos = positiveNanos(timeout, "timeout");
+      startup.timeoutNanos = positiveNanos(timeout, "timeout");
       return this;
     }
 
@@ -528,7 +510,8 @@ public final class Python implements AutoCloseable {
      * @return this
      */
     public Builder startTimeout(Duration timeout) {
-      startTimeoutNanos = poolSetting("startTimeout", positiveNanos(timeout, "startTimeout"), 1);
+      startup.startTimeoutNanos =
+          poolSetting("startTimeout", positiveNanos(timeout, "startTimeout"), 1);
       return this;
     }
 
@@ -536,77 +519,19 @@ public final class Python implements AutoCloseable {
      * {@return this, after routing Python's logging and warnings to System.Logger "python.NAME"}
      */
     public Builder routeLogging() {
-      routeLogging = true;
+      startup.routeLogging = true;
       return this;
     }
 
     /** {@return this, after routing printed lines to System.Logger "python.stdout" and its twin} */
     public Builder routeOutput() {
-      routeOutput = true;
+      startup.routeOutput = true;
       return this;
     }
 
     /** {@return the running Python} Throws {@link PackedException} if it cannot be started. */
     public Python start() {
-      if (workers == 0 && poolOption != null) {
-        throw new IllegalStateException(
-            poolOption + " applies only to worker processes; add workers(n)");
-      }
-      ClassLoader context =
-          loader != null ? loader : Thread.currentThread().getContextClassLoader();
-      ClassLoader application = context != null ? context : Python.class.getClassLoader();
-      Python python = new Python(openScope(application));
-      Registries.opened(python);
-      try {
-        configure(python, application);
-      } catch (RuntimeException | Error failure) {
-        python.close();
-        throw failure;
-      }
-      return python;
-    }
-
-    private Scope openScope(ClassLoader application) {
-      Path chosen =
-          requirements.isEmpty() ? executable : Environments.build(requirements, executable);
-      if (workers > 0) {
-        return WorkerPool.start(
-            Installation.find(chosen),
-            new PoolOptions(
-                workers,
-                callsPerWorker,
-                maxQueue,
-                recycleAfterCalls,
-                recycleAfterBytes,
-                timeoutNanos,
-                startTimeoutNanos));
-      }
-      Scope scope = new Scope(InProcess.start(chosen), timeoutNanos);
-      JPypeSupport.setApplicationLoader(application);
-      scope.builtin("see_application_classes");
-      return scope;
-    }
-
-    private void configure(Python python, ClassLoader application) {
-      long owner = python.scope.id;
-      for (Path path : paths) {
-        python.setUp(null, "add_path", owner, path.toString());
-      }
-      for (String folder : resources) {
-        Function.Callback read =
-            args -> {
-              try (InputStream resource = application.getResourceAsStream(args[0].asString())) {
-                return resource == null ? null : resource.readAllBytes();
-              }
-            };
-        python.setUp(null, "add_resources", owner, folder, read);
-      }
-      if (routeLogging) {
-        python.setUp(null, "route_logging", owner, new Logs(), Logs.lowestLevel());
-      }
-      if (routeOutput) {
-        python.setUp(null, "route_output", owner, new Logs());
-      }
+      return startup.run();
     }
   }
 }

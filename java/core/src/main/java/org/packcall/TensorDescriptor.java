@@ -25,7 +25,8 @@ record TensorDescriptor(TensorInfo info, long bytes, String file, long address) 
     int at = out.reserve(EXTENTS + Long.BYTES * shape.length);
     ByteBuffer buffer = out.buffer;
     int readOnly = info.readOnly() ? 1 : 0;
-    buffer.putInt(at, Frame.fourBytes(info.type().typeCode, info.type().bits, readOnly, shape.length));
+    buffer.putInt(
+        at, Frame.fourBytes(info.type().typeCode, info.type().bits, readOnly, shape.length));
     buffer.putInt(at + DEVICE_TYPE, Device.CPU).putInt(at + DEVICE_ID, 0);
     buffer.putInt(at + FILE_LENGTH, file.length()).putLong(at + ADDRESS, address);
     for (int axis = 0; axis < shape.length; axis++) {

@@ -26,6 +26,9 @@ interface Transport {
    */
   TVMValue shared(Scope scope, boolean eager, String builtin, Object... args);
 
+  /** A quick function's plain result in each interpreter; null for one that has just died. */
+  List<Object> askEach(Scope scope, Function function, Object argument);
+
   /** A tensor of zeros that Python can use with no copy. */
   NDArray empty(Scope scope, long[] shape, TVMType type);
 

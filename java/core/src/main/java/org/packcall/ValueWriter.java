@@ -170,7 +170,9 @@ final class ValueWriter {
     }
     if (type.isRecord() && !Function.Callback.class.isAssignableFrom(type)) {
       RecordShape shape = RecordShape.of(type);
-      return shape.isFlat ? new FlatRecord(shape) : (writer, record) -> writer.writeRecord(shape, record);
+      return shape.isFlat
+          ? new FlatRecord(shape)
+          : (writer, record) -> writer.writeRecord(shape, record);
     }
     if (Throwable.class.isAssignableFrom(type)) {
       return (writer, error) -> writer.writeError((Throwable) error);

@@ -167,9 +167,7 @@ final class Worker extends Peer {
     Call call = null;
     try (Conversation conversation = new Conversation(this, control)) {
       call =
-          builtin == null
-              ? Call.releasing(pool.scope)
-              : Call.named(pool.scope, builtin, 0, args);
+          builtin == null ? Call.releasing(pool.scope) : Call.named(pool.scope, builtin, 0, args);
       conversation.exchange(call);
       return Recipe.result(call);
     } catch (RuntimeException failure) {

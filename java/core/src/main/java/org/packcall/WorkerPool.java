@@ -224,6 +224,18 @@ final class WorkerPool implements Transport {
   }
 
   @Override
+  public List<Object> askEach(Scope owner, Function function, Object argument) {
+    List<Object> answers = new ArrayList<>();
+    for (Worker worker : roster.active()) {
+      // On the control channel, which a busy worker answers too.
+      try (TVMValue answer = worker.control("call", function, argument)) {
+        answers.add(answer == null ? null : answer.plain());
+      }
+    }
+    return answers;
+  }
+
+  @Override
   public NDArray empty(Scope owner, long[] shape, TVMType type) {
     owner.checkOpen();
     SharedTensor memory = new SharedTensor(files, TensorInfo.checkedBytes(shape, type));

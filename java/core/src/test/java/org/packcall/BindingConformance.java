@@ -117,16 +117,14 @@ class BindingConformance {
     }
   }
 
-  private static Python py;
+  private static final Python py = Hosts.python();
   private static Module module;
   private static Api api;
 
   @BeforeAll
   static void define() {
-    py = Hosts.python();
     module =
         defineModule(
-            py,
             "binding_under_test",
             """
             version = '1.2'

@@ -12,6 +12,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.function.Executable;
 
 /** Exceptions in both directions. */
 class ErrorConformance {
@@ -35,6 +36,64 @@ class ErrorConformance {
         error.pythonTraceback().endsWith("line 2, in inner\nMyError: x\n"),
         error.pythonTraceback());
     assertEquals(List.of("x"), error.pythonException().orElseThrow().get("args").asList());
+  }
+
+  @Test
+  void repeatedFailuresEachHaveTheirOwnFrames() {
+    py.exec("def either(n):\n  if n: raise KeyError(n)\n  raise ValueError(n)");
+    Function either = py.function("__main__", "either");
+    for (int i = 0; i < 8; i++) {
+      int kind = i % 2;
+      int line = new Throwable().getStackTrace()[0].getLineNumber();
+      try {
+        if (i < 4) {
+          either.call(kind);
+        } else {
+          either.call(kind);
+        }
+        throw new AssertionError("it did not fail");
+      } catch (PythonException error) {
+        assertEquals(3 - kind, error.getStackTrace()[0].getLineNumber());
+        assertEquals(line + (i < 4 ? 3 : 5), ownFrame(error).getLineNumber());
+      }
+    }
+  }
+
+  private static StackTraceElement ownFrame(Throwable thrown) {
+    return Arrays.stream(thrown.getStackTrace())
+        .filter(frame -> frame.getClassName().endsWith("ErrorConformance"))
+        .findFirst()
+        .orElseThrow();
+  }
+
+  @Test
+  void aChainFollowsPythonsRulesAndIsBounded() {
+    py.exec(
+        """
+        def chained(depth, hide):
+            try:
+                if depth: chained(depth - 1, hide)
+                else: raise KeyError('root')
+            except Exception:
+                if hide: raise ValueError(depth) from None
+                raise ValueError(depth)
+        """);
+    Function chained = py.function("__main__", "chained");
+    assertEquals(List.of("ValueError: 1"), chain(() -> chained.call(1, true)));
+    assertEquals(
+        List.of("ValueError: 1", "ValueError: 0", "KeyError: 'root'"),
+        chain(() -> chained.call(1, false)));
+    assertEquals(32, chain(() -> chained.call(100, false)).size());
+  }
+
+  private static List<String> chain(Executable action) {
+    List<String> messages = new ArrayList<>();
+    for (Throwable link = fails(PythonException.class, action);
+        link != null;
+        link = link.getCause()) {
+      messages.add(link.getMessage());
+    }
+    return messages;
   }
 
   @Test

@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.packcall.Checks.fails;
 import static org.packcall.Checks.lambda;
 
+import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -95,6 +96,39 @@ class FunctionConformance {
         "argument 2",
         "released");
     assertEquals(2, twice.pushArg(1).invoke().asLong());
+  }
+
+  @Test
+  void aRunningFunctionMayPushArgumentsOfItsOwn() {
+    Function show = lambda("lambda *a: repr([each() if callable(each) else each for each in a])");
+    Function.Callback inner =
+        a -> {
+          String result = show.pushArg("in").pushArg(2).invoke().asString();
+          show.pushArg(7).pushArg("left");
+          return result;
+        };
+    show.pushArg(1).pushArg(inner).pushArg(3).pushArg(Long.MIN_VALUE).pushArg(5.5).pushArg(6);
+    assertEquals("[1, \"['in', 2]\", 3, -9223372036854775808, 5.5, 6]", show.invoke().asString());
+    assertEquals("[7, 'left', 8]", show.call(8).asString());
+    assertEquals("[]", show.invoke().asString());
+  }
+
+  @Test
+  void numbersArriveAlikeOnTheFirstCallAndOnLaterOnes() {
+    Function show = lambda("lambda *a, **named: repr([*a, *named.values()])");
+    for (int count : new int[] {2, 2, 0, 9, 10, 11}) {
+      List<Object> values = new ArrayList<>();
+      for (int i = 0; i < count; i++) {
+        values.add(i % 2 == 0 ? (Object) (long) -i : (Object) (i + 0.5));
+      }
+      assertEquals(values.toString(), show.call(values.toArray()).asString());
+    }
+    // Each of these takes as many bytes as its count of numbers would.
+    assertEquals("[1, 'four']", show.call(1, "four").asString());
+    assertEquals("[1, 2]", show.args().push(1).kwarg("x", 2).invoke().asString());
+    Function power = lambda("lambda n: 2**n");
+    assertEquals(1L << 62, power.call(62).asLong());
+    assertEquals(BigInteger.ONE.shiftLeft(63), power.call(63).as(BigInteger.class));
   }
 
   @Test

@@ -48,15 +48,13 @@ class ObjectsConformance {
     Attrs attrs();
   }
 
-  private static Python py;
+  private static final Python py = Hosts.python();
   private static Module module;
 
   @BeforeAll
   static void define() {
-    py = Hosts.python();
     module =
         defineModule(
-            py,
             "objects_under_test",
             """
             import dataclasses, enum

@@ -23,7 +23,6 @@ class TensorValuesConformance {
   static void define() {
     module =
         defineModule(
-            Hosts.python(),
             "tensors_under_test",
             """
             import gc

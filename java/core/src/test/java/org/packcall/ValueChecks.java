@@ -12,7 +12,8 @@ final class ValueChecks {
   private ValueChecks() {}
 
   /** Makes a Python module of this source in every interpreter. */
-  static Module defineModule(Python py, String name, String source) {
+  static Module defineModule(String name, String source) {
+    Python py = Hosts.python();
     String hex = HexFormat.of().formatHex(source.getBytes(StandardCharsets.UTF_8));
     py.exec(
         """

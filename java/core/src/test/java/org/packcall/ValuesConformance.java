@@ -49,15 +49,13 @@ class ValuesConformance {
     DARK_GREEN {}
   }
 
-  private static Python py;
+  private static final Python py = Hosts.python();
   private static Module module;
 
   @BeforeAll
   static void define() {
-    py = Hosts.python();
     module =
         defineModule(
-            py,
             "values_under_test",
             """
             import collections, datetime as dt, decimal, enum, fractions, json, pathlib, uuid
