@@ -72,8 +72,10 @@ PyRef read_keywords(Peer* peer, Decoder& in, Arguments& args) {
   return names;
 }
 
-inline __attribute__((always_inline)) PyRef invoke(Peer* peer, ThreadRecord& thread, uint32_t call_id, PyObject* callee, Arguments& args,
-             size_t positional, PyObject* keywords) {
+inline __attribute__((always_inline)) PyRef invoke(Peer* peer, ThreadRecord& thread,
+                                                   uint32_t call_id, PyObject* callee,
+                                                   Arguments& args, size_t positional,
+                                                   PyObject* keywords) {
   RunningCall running(peer, call_id, thread.id);
   PyRef result = args.call(callee, positional, keywords);
   if (result && PyCoro_CheckExact(result.get())) {
@@ -197,7 +199,8 @@ PyRef read_reply(Peer* peer, const Writer& message, Encoder& request) {
 
 }  // namespace
 
-void dispatch(Peer* peer, ThreadRecord& thread, const uint8_t* message, size_t size, Writer& reply) {
+void dispatch(Peer* peer, ThreadRecord& thread, const uint8_t* message, size_t size,
+              Writer& reply) {
   uint8_t flags = 0;
   PyRef result;
   if (!run_with_numbers(peer, thread, message, size, flags, result)) {

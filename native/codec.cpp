@@ -43,8 +43,8 @@ Failure Path::field(PyObject* name) { return prepend(format_step(".%S", name)); 
 Failure Path::report(Peer* peer, PyObject* root) {
   const char* route = route_ ? route_->c_str() : "";
   PyRef error = take_exception();
-  PyRef located = PyRef::take(
-      PyObject_CallMethod(peer->object(), "locate", "OOs", error.get(), root, route));
+  PyRef located =
+      PyRef::take(PyObject_CallMethod(peer->object(), "locate", "OOs", error.get(), root, route));
   raise_exception(located ? std::move(located) : std::move(error));
   return {};
 }

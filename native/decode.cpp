@@ -69,6 +69,7 @@ bool Decoder::open_trailer() {
 
 PyRef Decoder::non_number(int depth, bool as_key) {
   if (uint32_t count; in_.get_tagged(kLatin1, count)) return latin1(count);
+  if (uint32_t index; in_.get_tagged(kHandle, index)) return handle(index);
   auto tag = in_.get<uint8_t>();
   if (!in_.ok() || tag == kInt || tag == kFloat || tag == kLatin1) return truncated();
   if (tag <= kTrue) {
@@ -84,7 +85,7 @@ PyRef Decoder::latin1(uint32_t count) {
 }
 
 PyRef Decoder::compound(uint8_t tag, int depth, bool as_key) {
-  // A handle or a string may lie one level below the deepest container.
+  // Bytes may lie one level below the deepest container.
   if (depth > kMaxNesting + 1) return malformed("nested too deep");
   if (tag == kExtension) {
     PyRef name = value(depth, false);
@@ -94,7 +95,6 @@ PyRef Decoder::compound(uint8_t tag, int depth, bool as_key) {
   }
   auto count = in_.get<uint32_t>();
   if (!in_.ok()) return truncated();
-  if (tag == kHandle) return handle(count);
   if (tag == kRecord) return record(count, depth, as_key);
   // Every element takes a byte at least, so a false count cannot cause a huge allocation.
   if (count > in_.remaining()) return truncated();

@@ -281,13 +281,13 @@ void Encoder::write_trailer() {
   out_.put(static_cast<uint32_t>(attachments_.size()));
   for (Attachment& attachment : attachments_) {
     PyObject* object = attachment.object.get();
-    out_.put(attachment.kind);
     if (attachment.kind == kHome) {
       ++as_java_ref(object)->times_sent_home;
-      out_.put(as_java_ref(object)->id);
+      out_.put_tagged(kHome, as_java_ref(object)->id);
       continue;
     }
-    out_.put(state.exports.add(PyRef::borrow(object), attachment.kind != kTensor));
+    out_.put_tagged(attachment.kind,
+                    state.exports.add(PyRef::borrow(object), attachment.kind != kTensor));
     if (PyObject* detail = attachment.detail.get(); !detail) {
       write_array_descriptor(object, out_);
     } else if (attachment.kind == kTensor) {

@@ -114,7 +114,8 @@ class JniTransport final : public Transport {
       failed(env);
     }
     if (frame.known_to_java) return true;
-    env->CallStaticVoidMethod(natives_, add_frame_, frame.index, reinterpret_cast<jlong>(frame.bytes));
+    env->CallStaticVoidMethod(natives_, add_frame_, frame.index,
+                              reinterpret_cast<jlong>(frame.bytes));
     return frame.known_to_java = !failed(env);
   }
 

@@ -28,8 +28,8 @@ const T* dynamic_table(const link_map* library, Elf64_Sxword tag) {
   return reinterpret_cast<const T*>(address);
 }
 
-void rebind_in_table(const link_map* library, Elf64_Sxword table, Elf64_Sxword size, const char* name,
-            void* replacement) {
+void rebind_in_table(const link_map* library, Elf64_Sxword table, Elf64_Sxword size,
+                     const char* name, void* replacement) {
   const auto* symbols = dynamic_table<Elf64_Sym>(library, DT_SYMTAB);
   const auto* names = dynamic_table<char>(library, DT_STRTAB);
   const auto* entries = dynamic_table<Elf64_Rela>(library, table);

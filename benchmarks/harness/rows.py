@@ -30,7 +30,7 @@ class Plan:
     unit: str = "ns"
     warm_up_millis: int = 700
     millis: int = 120
-    samples: int = 7
+    samples: int = 11
     note: str = ""
     charted: bool = False
     left_out: dict[str, str] = field(default_factory=dict)
@@ -117,7 +117,7 @@ PLANS = (
             Target(("JPype",), faster=10, subject="packcall, call"),
             Target(_PEERS, faster=4, subject="packcall, pushArg"),
         ),
-        samples=11,
+        samples=21,
         note="The floor is one JNI call that takes the GIL and vectorcalls the function.",
         charted=True,
     ),
@@ -156,7 +156,7 @@ PLANS = (
             Target(("floor",), within=1.7),
             Target(("JPype",), faster=1.5),
         ),
-        samples=11,
+        samples=21,
         note="Timed in Python with `timeit`, the loop included. The floor is a C function that "
         "releases the GIL and calls a static method through JNI.",
         charted=True,
@@ -281,7 +281,7 @@ PLANS = (
         (Entry("packcall", "packcall-1-worker", ("call",)), *_peers(_CALL_FORMS, "py4j", "http")),
         (Target(("Py4J",), faster=10), Target(("Py4J", "HTTP sidecar"), faster=3)),
         warm_up_millis=5000,
-        samples=11,
+        samples=21,
         charted=True,
     ),
     Plan(

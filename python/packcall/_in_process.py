@@ -17,7 +17,9 @@ class InProcessPeer(Peer):
         # The first one does the work that belongs to no application.
         if self is not _jpype_bridge.peers[0]:
             self.hold_java(is_open)
-            (_jpype_bridge.closed_peers.discard if is_open else _jpype_bridge.closed_peers.add)(self)
+            (_jpype_bridge.closed_peers.discard if is_open else _jpype_bridge.closed_peers.add)(
+                self
+            )
 
     def on_small_stack(self) -> None:
         _blas.hold_to_one_thread()

@@ -50,13 +50,17 @@ def live_handles() -> int:
     Results, `convertFunc` and `copy()` are owned. Functions from the registry, callback arguments
     and container elements are not: the collector looks after them.
     """
-    return python_count() + sum(peer.call_java("liveHandles") for peer in _jpype_bridge.open_peers())
+    return python_count() + sum(
+        peer.call_java("liveHandles") for peer in _jpype_bridge.open_peers()
+    )
 
 
 def live_handle_sites() -> list[str]:
     """One description for each handle that `live_handles` counts, with the stack that made it if
     `trace_handles` was on at the time."""
-    in_java = [site for peer in _jpype_bridge.open_peers() for site in peer.call_java("liveHandleSites")]
+    in_java = [
+        site for peer in _jpype_bridge.open_peers() for site in peer.call_java("liveHandleSites")
+    ]
     return python_sites() + in_java
 
 

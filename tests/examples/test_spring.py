@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 import urllib.request
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
@@ -24,6 +25,7 @@ POM = (
     "<project><modelVersion>4.0.0</modelVersion><groupId>org.packcall</groupId>"
     f"<artifactId>packcall</artifactId><version>{packcall.__version__}</version></project>"
 )
+SHOW_A_CLASS = "import jpype; print('found', jpype.JClass('example.Keywords').class_.getName())\n"
 _open = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
 
 
@@ -131,6 +133,23 @@ def test_a_killed_worker_is_replaced_and_shows_in_the_metrics(service):
     assert metric(service, "workers.restarts") == 1
     assert victim not in python_health(service)["details"]["pids"]
     assert ask(service, "/keywords", "tea")[0] == 200
+
+
+def with_line_in_its_python(original, copy, line):
+    with zipfile.ZipFile(original) as source, zipfile.ZipFile(copy, "w") as target:
+        for entry in source.infolist():
+            added = line.encode() if entry.filename.endswith("/keywords.py") else b""
+            target.writestr(entry, source.read(entry) + added)
+    return copy
+
+
+def test_in_process_python_sees_the_classes_inside_the_jar(fat_jar, tmp_path):
+    jar = with_line_in_its_python(fat_jar, tmp_path / "app.jar", SHOW_A_CLASS)
+    with running(jar, tmp_path, "-Dpython.workers=0") as service:
+        assert ask(service, "/keywords", "tea tea") == (200, [{"word": "tea", "count": 2}])
+        assert python_health(service)["status"] == "UP"
+    assert service.process.returncode == 143
+    assert "found example.Keywords" in (tmp_path / "log").read_text()
 
 
 def test_calls_are_flight_recorder_events_and_stopping_ends_the_workers(fat_jar, tmp_path):

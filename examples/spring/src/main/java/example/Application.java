@@ -19,7 +19,8 @@ public class Application {
   @Bean
   Python python(
       @Value("${python.workers}") int workers, @Value("${python.timeout}") Duration timeout) {
-    return Python.builder().resources("python").workers(workers).timeout(timeout).start();
+    Python.Builder builder = Python.builder().resources("python").timeout(timeout);
+    return (workers == 0 ? builder : builder.workers(workers)).start();
   }
 
   /** A function that the module lacks stops the application here, not at the first request. */

@@ -54,11 +54,15 @@ class Frame {
   /** Makes room for {@code count} more bytes, and returns the offset of the first. */
   final int reserve(long count) {
     int at = position;
-    if (count > buffer.capacity() - at) {
-      grow(at + count);
-    }
+    ensureRoom(count);
     position = at + (int) count;
     return at;
+  }
+
+  final void ensureRoom(long count) {
+    if (count > buffer.capacity() - position) {
+      grow(position + count);
+    }
   }
 
   private void grow(long needed) {

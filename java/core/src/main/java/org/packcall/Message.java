@@ -46,6 +46,9 @@ class Message extends Frame {
   int keywords;
   private int kindAndFlags;
 
+  /** The last that arrived. */
+  TensorInfo lastTensor;
+
   /** Whether either list may have a handle. */
   boolean hasHandles;
 
@@ -92,14 +95,14 @@ class Message extends Frame {
   }
 
   private void dropHandles() {
-    for (int i = 0; i < outgoing.size(); i++) {
-      Counted held = outgoing.get(i).held();
+    while (!outgoing.isEmpty()) {
+      Counted held = outgoing.remove(outgoing.size() - 1).held();
       if (held != null) {
         held.release();
       }
     }
-    for (int i = 0; i < incoming.size(); i++) {
-      Incoming handle = incoming.get(i);
+    while (!incoming.isEmpty()) {
+      Incoming handle = incoming.remove(incoming.size() - 1);
       if (handle.remote != null && !handle.owned) {
         handle.remote.unpin();
       }
@@ -107,8 +110,6 @@ class Message extends Frame {
         handle.held.release();
       }
     }
-    outgoing.clear();
-    incoming.clear();
     hasHandles = false;
   }
 }

@@ -124,6 +124,7 @@ final class ModelLink {
   private void publish(Map<String, Object> wanted) {
     TVMValue previous = step;
     step = py.scope.transport.shared(py.scope, true, "call", follow, py.scope.id, key, wanted);
+    py.scope.transport.succeed(previous, step);
     previous.release();
   }
 

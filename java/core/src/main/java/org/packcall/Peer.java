@@ -1,5 +1,6 @@
 package org.packcall;
 
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -8,6 +9,9 @@ import java.util.concurrent.atomic.AtomicInteger;
 abstract class Peer {
   /** Where Python can find a tensor. {@code holder} comes with a count, for the export table. */
   record Placement(Counted holder, String file, long address) {}
+
+  /** For the two counts of a trailer. */
+  private static final int COUNT_BYTES = 8;
 
   final ExportTable exports = new ExportTable();
   final Pressure pressure;
@@ -63,15 +67,27 @@ abstract class Peer {
   }
 
   private void writeTrailer(Message message) {
-    int start = message.position;
+    if (message.outgoing.size() == 1) { // the usual case, in which a failure leaves nothing to undo
+      Message.Outgoing only = message.outgoing.get(0);
+      message.ensureRoom(COUNT_BYTES + roomFor(only));
+      Object prepared = prepare(only, message);
+      startTrailer(message, 1);
+      writeHandle(only, prepared, message);
+    } else {
+      writeHandles(message);
+    }
+    writeReleases(message);
+  }
+
+  private void writeHandles(Message message) {
     Object[] prepared = new Object[message.outgoing.size()];
     try {
-      long bytes = 8;
+      long bytes = COUNT_BYTES;
       for (int i = 0; i < prepared.length; i++) {
         prepared[i] = prepare(message.outgoing.get(i), message);
-        bytes += prepared[i] instanceof byte[] name ? 16 + name.length : 512;
+        bytes += roomFor(message.outgoing.get(i));
       }
-      message.reserve(bytes);
+      message.ensureRoom(bytes);
     } catch (RuntimeException | Error failure) {
       for (Object placed : prepared) {
         if (placed instanceof Placement placement) {
@@ -79,15 +95,21 @@ abstract class Peer {
         }
       }
       throw failure;
-    } finally {
-      message.position = start;
     }
-    message.buffer.putInt(Wire.TRAILER, start);
-    message.putInt(prepared.length);
+    startTrailer(message, prepared.length);
     for (int i = 0; i < prepared.length; i++) {
       writeHandle(message.outgoing.get(i), prepared[i], message);
     }
-    writeReleases(message);
+  }
+
+  /** At least what a handle takes, since nothing may fail once one has been exported. */
+  private static long roomFor(Message.Outgoing handle) {
+    return handle.name() == null ? 512 : 16 + 3L * handle.name().length();
+  }
+
+  private static void startTrailer(Message message, int handles) {
+    message.buffer.putInt(Wire.TRAILER, message.position);
+    message.putInt(handles);
   }
 
   /** A Remote to send home, a tensor's Placement, or the name of a Java object. */
@@ -131,10 +153,10 @@ abstract class Peer {
     }
     synchronized (releaseLock) {
       int count = releaseCount.getPlain();
-      message.putInt(count / 2);
-      for (int i = 0; i < count; i += 2) {
-        message.putLong(releases[i]);
-        message.putInt((int) releases[i + 1]);
+      int at = message.reserve(4 + 6L * count);
+      ByteBuffer buffer = message.buffer.putInt(at, count / 2);
+      for (int i = 0; i != count; i += 2) {
+        buffer.putLong(at + 4 + 6 * i, releases[i]).putInt(at + 12 + 6 * i, (int) releases[i + 1]);
       }
       releaseCount.setRelease(0);
       if (releases.length > 4096) {
@@ -187,14 +209,23 @@ abstract class Peer {
   }
 
   private void readTensor(Message message, Message.Incoming handle, long id) {
-    TensorDescriptor tensor = TensorDescriptor.read(message);
+    TensorDescriptor tensor = TensorDescriptor.read(message, message.lastTensor);
     handle.tensor = tensor.info();
+    if (message.lastTensor != handle.tensor) {
+      message.lastTensor = handle.tensor;
+    }
     boolean onCpu = handle.tensor.onCpu();
-    handle.held = handle.remote = new Remote(this, id, Math.min(tensor.bytes(), 1L << 40), !onCpu);
-    handle.held =
-        onCpu
-            ? borrow(handle.remote, tensor.file(), tensor.address(), tensor.bytes())
-            : new Storage.OnDevice(handle.remote);
+    long bytes = handle.tensor.byteCount();
+    handle.remote = new Remote(this, id, Math.min(bytes, 1L << 40), !onCpu);
+    try {
+      handle.held =
+          onCpu
+              ? borrow(handle.remote, tensor.file(), tensor.address(), bytes)
+              : new Storage.OnDevice(handle.remote);
+    } catch (RuntimeException | Error failure) {
+      handle.held = handle.remote;
+      throw failure;
+    }
   }
 
   /** Answers the call from Python that is in {@code message}, leaving the sealed reply there. */

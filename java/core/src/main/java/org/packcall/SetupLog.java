@@ -18,6 +18,10 @@ final class SetupLog {
 
   private final ConcurrentSkipListMap<Long, Step> steps = new ConcurrentSkipListMap<>();
   private final Map<Counted, Step> byWork = new ConcurrentHashMap<>();
+
+  /** Steps that are also tried in the place of one that they succeeded, by their work. */
+  private final Map<Counted, Step> earlyTries = new ConcurrentHashMap<>();
+
   private final Set<String> imports = ConcurrentHashMap.newKeySet();
   private final long startTimeoutNanos;
   private volatile long last;
@@ -65,12 +69,30 @@ final class SetupLog {
     }
   }
 
+  /**
+   * Code that ran between the two steps may need what they make, and the later step may need that
+   * code. So a new worker tries the later step in the earlier one's place, and again in its own.
+   */
+  synchronized void succeed(Counted earlier, Counted later) {
+    Step place = earlyTries.getOrDefault(earlier, byWork.get(earlier));
+    Step own = byWork.get(later);
+    if (place != null && own != null) {
+      Step early = new Step(place.number(), null, later, own.origin(), own.timeoutNanos());
+      earlyTries.put(later, early);
+      steps.put(early.number(), early);
+    }
+  }
+
   void forget(Counted work) {
     Step step = byWork.remove(work);
     if (step == null) {
       return;
     }
-    steps.remove(step.number());
+    steps.remove(step.number(), step);
+    Step early = earlyTries.remove(work);
+    if (early != null) {
+      steps.remove(early.number(), early);
+    }
     if (isImport(step.key())) {
       imports.remove(step.key());
     }
@@ -103,6 +125,10 @@ final class SetupLog {
       for (Step step : steps.subMap(worker.lastStep, false, end, true).values()) {
         try {
           run(step, worker);
+        } catch (PythonException failure) {
+          if (earlyTries.get(step.work()) != step) {
+            throw failure;
+          }
         } finally {
           worker.lastStep = step.number();
         }

@@ -7,7 +7,7 @@ import java.nio.charset.StandardCharsets;
  * A tensor as a message's trailer describes it; TensorHead in tensors.h is the twin. With a {@code
  * file}, the address is an offset in it.
  */
-record TensorDescriptor(TensorInfo info, long bytes, String file, long address) {
+record TensorDescriptor(TensorInfo info, String file, long address) {
   // Offsets in the fixed part. The extents follow it, and then the file's name.
   private static final int TYPE_CODE = 0;
   private static final int BITS = 1;
@@ -24,11 +24,8 @@ record TensorDescriptor(TensorInfo info, long bytes, String file, long address) 
     long[] shape = info.shape();
     int at = out.reserve(EXTENTS + Long.BYTES * shape.length);
     ByteBuffer buffer = out.buffer;
-    int readOnly = info.readOnly() ? 1 : 0;
-    buffer.putInt(
-        at, Frame.fourBytes(info.type().typeCode, info.type().bits, readOnly, shape.length));
-    buffer.putInt(at + DEVICE_TYPE, Device.CPU).putInt(at + DEVICE_ID, 0);
-    buffer.putInt(at + FILE_LENGTH, file.length()).putLong(at + ADDRESS, address);
+    buffer.putLong(at, lead(info));
+    buffer.putLong(at + DEVICE_ID, Frame.twoInts(0, file.length())).putLong(at + ADDRESS, address);
     for (int axis = 0; axis < shape.length; axis++) {
       buffer.putLong(at + EXTENTS + Long.BYTES * axis, shape[axis]);
     }
@@ -37,24 +34,51 @@ record TensorDescriptor(TensorInfo info, long bytes, String file, long address) 
     }
   }
 
-  static TensorDescriptor read(Frame in) {
+  /** A run of calls tends to return one shape, so {@code likely} is used if it fits. */
+  static TensorDescriptor read(Frame in, TensorInfo likely) {
     int at = in.take(EXTENTS);
     ByteBuffer buffer = in.buffer;
-    TVMType type = TVMType.fromWire(buffer.get(at + TYPE_CODE), buffer.get(at + BITS) & 0xff);
-    long[] shape = new long[buffer.get(at + RANK) & 0xff];
-    for (int axis = 0; axis < shape.length; axis++) {
-      shape[axis] = in.getLong();
-    }
+    in.take(Long.BYTES * (buffer.get(at + RANK) & 0xff));
+    TensorInfo info = describes(buffer, at, likely) ? likely : readInfo(buffer, at);
     int fileLength = buffer.getInt(at + FILE_LENGTH);
     String file =
         fileLength == 0 ? "" : new String(in.getBytes(fileLength), StandardCharsets.US_ASCII);
+    return new TensorDescriptor(info, file, buffer.getLong(at + ADDRESS));
+  }
+
+  /** The first eight bytes, for a tensor in main memory. */
+  private static long lead(TensorInfo info) {
+    TVMType type = info.type();
+    return Frame.twoInts(
+        Frame.fourBytes(type.typeCode, type.bits, info.readOnly() ? 1 : 0, info.shape().length),
+        Device.CPU);
+  }
+
+  private static boolean describes(ByteBuffer buffer, int at, TensorInfo info) {
+    if (info == null
+        || info.device() != Device.cpu()
+        || buffer.getLong(at) != lead(info)
+        || buffer.getInt(at + DEVICE_ID) != 0) {
+      return false;
+    }
+    long[] shape = info.shape();
+    for (int axis = 0; axis < shape.length; axis++) {
+      if (buffer.getLong(at + EXTENTS + Long.BYTES * axis) != shape[axis]) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private static TensorInfo readInfo(ByteBuffer buffer, int at) {
+    TVMType type = TVMType.fromWire(buffer.get(at + TYPE_CODE), buffer.get(at + BITS) & 0xff);
+    long[] shape = new long[buffer.get(at + RANK) & 0xff];
+    for (int axis = 0; axis < shape.length; axis++) {
+      shape[axis] = buffer.getLong(at + EXTENTS + Long.BYTES * axis);
+    }
     try {
       Device device = Device.of(buffer.getInt(at + DEVICE_TYPE), buffer.getInt(at + DEVICE_ID));
-      return new TensorDescriptor(
-          new TensorInfo(type, shape, device, buffer.get(at + READ_ONLY) != 0),
-          TensorInfo.checkedBytes(shape, type),
-          file,
-          buffer.getLong(at + ADDRESS));
+      return new TensorInfo(type, shape, device, buffer.get(at + READ_ONLY) != 0);
     } catch (IllegalArgumentException impossible) {
       throw Wire.malformed("bad tensor descriptor");
     }

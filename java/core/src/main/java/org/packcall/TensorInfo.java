@@ -3,7 +3,12 @@ package org.packcall;
 import java.util.Arrays;
 
 /** What a tensor is, apart from where its memory lies. */
-record TensorInfo(TVMType type, long[] shape, Device device, boolean readOnly) {
+record TensorInfo(TVMType type, long[] shape, Device device, boolean readOnly, long byteCount) {
+  /** Throws if the shape is impossible. */
+  TensorInfo(TVMType type, long[] shape, Device device, boolean readOnly) {
+    this(type, shape, device, readOnly, checkedBytes(shape, type));
+  }
+
   /** The number of elements; throws if the shape is impossible. */
   static long count(long[] shape, TVMType type) {
     return checkedBytes(shape, type) / type.numOfBytes;
@@ -25,14 +30,6 @@ record TensorInfo(TVMType type, long[] shape, Device device, boolean readOnly) {
       bytes *= Math.max(extent, 1);
     }
     return empty ? 0 : bytes;
-  }
-
-  long byteCount() {
-    long bytes = type.numOfBytes;
-    for (long extent : shape) {
-      bytes *= extent;
-    }
-    return bytes;
   }
 
   boolean onCpu() {

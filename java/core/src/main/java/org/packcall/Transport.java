@@ -26,6 +26,9 @@ interface Transport {
    */
   TVMValue shared(Scope scope, boolean eager, String builtin, Object... args);
 
+  /** Says that one eager {@link #shared} handle takes the place of another. */
+  default void succeed(TVMValue earlier, TVMValue later) {}
+
   /** A quick function's plain result in each interpreter; null for one that has just died. */
   List<Object> askEach(Scope scope, Function function, Object argument);
 

@@ -224,6 +224,13 @@ final class WorkerPool implements Transport {
   }
 
   @Override
+  public void succeed(TVMValue earlier, TVMValue later) {
+    if (earlier.claim != null && later.claim != null) {
+      setupLog.succeed(earlier.claim.target, later.claim.target);
+    }
+  }
+
+  @Override
   public List<Object> askEach(Scope owner, Function function, Object argument) {
     List<Object> answers = new ArrayList<>();
     for (Worker worker : roster.active()) {

@@ -169,6 +169,24 @@ class ModelConformance {
   }
 
   @Test
+  void setUpThatUsesAModelStillReplaysOnceTheModelHasChanged() throws Exception {
+    Path first = scaler(5);
+    try (Python own = Hosts.builder().start();
+        Model model = Model.load(own, first)) {
+      model.register("replayed.model");
+      own.exec("import packcall; kept = packcall.Function.require('replayed.model')");
+      model.warmUp();
+      model.replace(scaler(7));
+      Files.delete(first);
+      if (Hosts.isWorkers()) {
+        own.reload();
+      }
+      Object y = own.function("__main__", "kept").call(FEEDS).asMap().get("y");
+      assertEquals(7, ((NDArray) y).asFloatArray()[0]);
+    }
+  }
+
+  @Test
   void isReplacedUnderLoadWithoutAFailedCall() throws Exception {
     List<Path> versions = List.of(scaler(2), scaler(3));
     Path broken = Files.writeString(folder.resolve("broken.onnx"), "not a model");
