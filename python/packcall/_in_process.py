@@ -15,11 +15,13 @@ if TYPE_CHECKING:
 class InProcessPeer(Peer):
     def follow_java(self, is_open: bool) -> None:
         # The first one does the work that belongs to no application.
-        if self is not _jpype_bridge.peers[0]:
-            self.hold_java(is_open)
-            (_jpype_bridge.closed_peers.discard if is_open else _jpype_bridge.closed_peers.add)(
-                self
-            )
+        if self is _jpype_bridge.peers[0]:
+            return
+        self.hold_java(is_open)
+        if is_open:
+            _jpype_bridge.closed_peers.discard(self)
+        else:
+            _jpype_bridge.closed_peers.add(self)
 
     def on_small_stack(self) -> None:
         _blas.hold_to_one_thread()

@@ -3,15 +3,19 @@
 import argparse
 import os
 import random
+import re
 import runpy
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from packcall._find_java import find_java
 from packcall._installation import jar_path
 
 HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+TROUBLE = re.compile("in native method|WARNING: JNI|handler modified|Sanitizer|: runtime error:")
 sys.path.insert(0, str(HERE.parent / "matrix"))
 matrix = runpy.run_path(str(HERE.parent / "matrix/run.py"))
 runtimes = matrix["installed_runtimes"]
@@ -24,6 +28,29 @@ def run(*command, stdin=None, **variables):
 
 def lifecycle_tests(*arguments, python=sys.executable, **variables):
     run(python, "-m", "pytest", "-q", "-m", "not extras", *arguments, **variables)
+
+
+def conformance(python=sys.executable, **variables):
+    """The Java suite, in both in-process hosts and on workers. The JVM only prints its warnings."""
+    asked = [ROOT / "tools/gradle", "--quiet", "testClassPath"]
+    class_path = subprocess.check_output(asked, cwd=ROOT, text=True).splitlines()[-1]
+    java = [find_java().home / "bin/java", f"-Dpackcall.python={python}", "-cp", class_path]
+    for command in (
+        [*java, "org.packcall.Hosts"],
+        [*java, "-Dpackcall.host=workers", "org.packcall.Hosts"],
+        [python, ROOT / "java/core/src/test/python/host_conformance.py", class_path],
+    ):
+        done = subprocess.run(
+            command,
+            env={**os.environ, **variables},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=1800,
+        )
+        print(done.stdout, end="", flush=True)
+        if done.returncode != 0 or TROUBLE.search(done.stdout):
+            raise subprocess.CalledProcessError(done.returncode, command)
 
 
 def java_command(source, scratch):
@@ -51,6 +78,7 @@ def shutdowns(options, scratch):
 
 def check_jni(options, scratch):
     lifecycle_tests(HERE.parent / "lifecycle", JAVA_TOOL_OPTIONS="-Xcheck:jni")
+    conformance(JAVA_TOOL_OPTIONS="-Xcheck:jni")
 
 
 def sanitizers(options, scratch):
@@ -65,7 +93,7 @@ def sanitizers(options, scratch):
     variables = {
         "LD_PRELOAD": " ".join(libraries),
         # The JVM lives by SIGSEGV, neither runtime frees all at exit, and tests bound the memory.
-        "ASAN_OPTIONS": "handle_segv=0:detect_leaks=0:use_sigaltstack=0:quarantine_size_mb=64",
+        "ASAN_OPTIONS": "handle_segv=0:detect_leaks=0:use_sigaltstack=0:quarantine_size_mb=32",
         "UBSAN_OPTIONS": "print_stacktrace=1",
     }
     run(
@@ -77,6 +105,8 @@ def sanitizers(options, scratch):
         **variables,
     )
     lifecycle_tests(HERE.parent / "lifecycle", python=python, **variables)
+    run(matrix["UV"], "pip", "install", "-q", "--python", python, f"{wheel}[onnx]", "pydantic")
+    conformance(python, **variables)
 
 
 def fuzz_java(options, scratch):
