@@ -14,6 +14,7 @@ from packcall._installation import jar_path
 
 PACKAGE = Path(__file__).parents[1] / "python" / "packcall"
 NAMES = Path(__file__).with_name("public_names.txt")
+PUBLIC_PACKAGES = ("packcall", "packcall.models", "packcall.nnef", "packcall.testing")
 
 # A module may import from its own layer and from those after it. What is not named is the core.
 CORE = "core"
@@ -62,7 +63,7 @@ def parameters(function):
 
 
 def python_names():
-    for package in ("packcall", "packcall.models", "packcall.nnef", "packcall.testing"):
+    for package in PUBLIC_PACKAGES:
         module = importlib.import_module(package)
         for name in module.__all__:
             value = getattr(module, name)
@@ -97,3 +98,27 @@ def test_public_names_are_as_listed():
     if os.environ.get("UPDATE_PUBLIC_NAMES"):
         NAMES.write_text("\n".join(names) + "\n")
     assert names == NAMES.read_text().splitlines()
+
+
+def test_public_python_names_have_docstrings():
+    documented = {}
+    for package in PUBLIC_PACKAGES:
+        module = importlib.import_module(package)
+        for name in module.__all__:
+            value = getattr(module, name)
+            documented[f"{package}.{name}"] = value.__doc__
+            for member, found in vars(value).items() if inspect.isclass(value) else ():
+                is_code = inspect.isroutine(found) or isinstance(found, property)
+                if is_code and not member.startswith("_"):
+                    documented[f"{package}.{name}.{member}"] = inspect.getdoc(
+                        getattr(value, member)
+                    )
+    assert [name for name, text in documented.items() if not text] == []
+
+
+def test_public_java_names_have_javadoc(tmp_path):
+    sources = (PACKAGE.parents[1] / "java/core/src/main/java").rglob("*.java")
+    options = ["-quiet", "-encoding", "UTF-8", "-Xdoclint:missing", "-Xmaxwarns", "9999"]
+    command = [find_java().home / "bin/javadoc", *options, "-d", tmp_path, *sources]
+    report = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stderr
+    assert [line for line in report.splitlines() if "no comment" in line] == []

@@ -33,10 +33,10 @@ def guard(*, java_is_host: bool) -> None:
     _guarded = FAULTS + (TERMINATION + _RUNTIME if java_is_host else (_signal.SIGUSR2,))
     # Even disable() is fatal: it would put back the handlers from before the JVM started.
     vars(faulthandler).update(enable=_do_nothing, disable=_do_nothing)
-    _signal.signal = _ignoring_guarded(_signal.signal)
-    _imp.create_dynamic = _keeping_handlers(_imp.create_dynamic)
-    _imp.exec_dynamic = _keeping_handlers(_imp.exec_dynamic)
-    when_imported("ctypes", _guard_ctypes)
+    _wrap(_signal, "signal", _ignoring_guarded)
+    _wrap(_imp, "create_dynamic", _keeping_handlers)
+    _wrap(_imp, "exec_dynamic", _keeping_handlers)
+    when_imported("ctypes", lambda ctypes: _wrap(ctypes, "_dlopen", _guarding_libraries))
 
 
 def repair() -> None:
@@ -49,6 +49,20 @@ def repair() -> None:
     for number in FAULTS:
         if not _native.jvm_handles(number):
             _native.forward_to_jvm(number)
+
+
+def _wrap(module: Any, private_name: str, wrapper: Callable[[Any], Any]) -> None:
+    if hasattr(module, private_name):
+        setattr(module, private_name, wrapper(getattr(module, private_name)))
+        return
+    import warnings
+
+    warnings.warn(
+        f"this Python has no {module.__name__}.{private_name}, so a library could replace the "
+        "JVM's signal handlers and crash it; use Python 3.10 to 3.13, or workers",
+        RuntimeWarning,
+        stacklevel=2,
+    )
 
 
 def _do_nothing(*args: object, **kwargs: object) -> None:
@@ -77,8 +91,8 @@ def _keeping_handlers(load: Callable[..., Any]) -> Any:
     return load_and_restore
 
 
-def _guard_ctypes(ctypes: Any) -> None:
-    load = _keeping_handlers(ctypes._dlopen)
+def _guarding_libraries(dlopen: Callable[..., Any]) -> Any:
+    load = _keeping_handlers(dlopen)
 
     def guarded_load(name: Any, *args: Any) -> Any:
         # This library's constructor takes SIGSEGV. Restoring afterwards is too late for a busy JVM.
@@ -95,4 +109,4 @@ def _guard_ctypes(ctypes: Any) -> None:
             )
         return load(name, *args)
 
-    ctypes._dlopen = guarded_load
+    return guarded_load

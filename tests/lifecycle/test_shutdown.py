@@ -51,6 +51,12 @@ def test_sys_exit_inside_a_call_is_an_exception(launch, host):
     check_tidy(launch.program(host, "Exits", "systemExit").finish(0))
 
 
+def test_closing_twice_in_a_shutdown_hook(launch, host):
+    done = launch.program(host, "Exits", "closeInHook").finish(0)
+    check_tidy(done)
+    assert "closed twice" in done.out
+
+
 def test_ctrl_c_ends_the_java_host(launch):
     check_tidy(launch.java("Exits", "wait").signal_when("ready", signal.SIGINT).finish(130))
 

@@ -50,6 +50,12 @@ packcall.start_jvm()
     assert launch.python(script + WHILE_FAULTING.format("")).finish().lines[-1] == "alive"
 
 
+def test_a_missing_private_name_is_a_warning(launch):
+    script = "import ctypes, packcall; del ctypes._dlopen; packcall.start_jvm(); print('started')"
+    done = launch.python(script).finish()
+    assert done.lines == ["started"] and "this Python has no ctypes._dlopen" in done.err
+
+
 def test_the_jvms_memory_outlasts_pythons_exit(launch):
     """JDK 17's handler check reads what a static destructor frees, if the exit takes a while."""
     script = """

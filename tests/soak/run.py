@@ -53,10 +53,10 @@ def conformance(python=sys.executable, **variables):
             raise subprocess.CalledProcessError(done.returncode, command)
 
 
-def java_command(source, scratch):
+def java_command(scratch, *sources):
     """Compiles a program, and gives the start of a command that runs it on the newest JDK."""
     tools = runtimes.jdks()[-1].home / "bin"
-    run(tools / "javac", "-Xlint:all", "-Werror", "-cp", jar_path(), "-d", scratch, HERE / source)
+    run(tools / "javac", "-Xlint:all,-try", "-Werror", "-cp", jar_path(), "-d", scratch, *sources)
     return [
         *(tools / "java", "-Xss8m", "--enable-native-access=ALL-UNNAMED"),
         *(f"-Dpackcall.python={sys.executable}", "-cp", f"{scratch}{os.pathsep}{jar_path()}"),
@@ -68,7 +68,13 @@ def load(options, scratch):
         sys.exit("the load part starts virtual threads, so it needs JDK 21 or later")
     # A fixed heap, so that its growth is not taken for a leak. A leak in it still ends the run.
     heap = ["-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch"]
-    run(*java_command("Soak.java", scratch), *heap, "Soak", options.scale)
+    run(*java_command(scratch, HERE / "Soak.java"), *heap, "Soak", options.scale)
+
+
+def closures(options, scratch):
+    programs = [ROOT / "tests/lifecycle/java" / name for name in ("Memory.java", "Checks.java")]
+    count = f"-Dclosures={round(100_000 * options.scale)}"
+    run(*java_command(scratch, *programs), "-Xms2g", "-Xmx4g", count, "Memory", "droppedClosures")
 
 
 def shutdowns(options, scratch):
@@ -110,7 +116,7 @@ def sanitizers(options, scratch):
 
 
 def fuzz_java(options, scratch):
-    command = [*java_command("FuzzJava.java", scratch), "-Xmx256m", "org.packcall.FuzzJava"]
+    command = [*java_command(scratch, HERE / "FuzzJava.java"), "-Xmx256m", "org.packcall.FuzzJava"]
     source = [sys.executable, HERE / "messages.py", str(options.seed)]
     with subprocess.Popen(source, stdout=subprocess.PIPE) as messages:
         run(*command, options.seconds, stdin=messages.stdout)
@@ -122,7 +128,7 @@ def fuzz_native(options, scratch):
 
 PARTS = {
     part.__name__.replace("_", "-"): part
-    for part in (load, shutdowns, check_jni, sanitizers, fuzz_java, fuzz_native)
+    for part in (load, closures, shutdowns, check_jni, sanitizers, fuzz_java, fuzz_native)
 }
 
 

@@ -32,6 +32,7 @@ public final class Exits {
           py.eval("lambda f: f()").asFunction().call(Function.convertFunc(a -> exit(7)));
       case "wait" -> py.exec("time.sleep(600)");
       case "stuckHandler" -> py.exec("atexit.register(time.sleep, 600)");
+      case "closeInHook" -> Runtime.getRuntime().addShutdownHook(new Thread(Exits::closeTwice));
       case "systemExit" -> {
         PythonException exit = Checks.thrown(PythonException.class, () -> py.exec("sys.exit(3)"));
         Checks.equal("SystemExit", exit.pythonType());
@@ -39,6 +40,13 @@ public final class Exits {
       }
       default -> throw new IllegalArgumentException(args[0]);
     }
+  }
+
+  private static void closeTwice() {
+    Python own = Python.start();
+    own.close();
+    own.close();
+    System.out.println("closed twice");
   }
 
   private static Object exit(int code) {
