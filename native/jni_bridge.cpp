@@ -132,14 +132,15 @@ jbyteArray JNICALL boot(JNIEnv* env, jclass, jbyteArray executable) {
   return error.empty() ? nullptr : to_bytes(env, error);
 }
 
-// Makes the peer for one copy of the Java library. Python keeps it until that copy is unloaded.
+// Makes the peer for one copy of the Java library. It outlasts even Python's exit, since Java's
+// threads may use it until then, and ends only if that copy is unloaded.
 jlong JNICALL connect(JNIEnv* env, jclass natives) {
   PyGILState_STATE gil = PyGILState_Ensure();
   Peer* peer = nullptr;
   {
     PyRef module = PyRef::take(PyImport_ImportModule("packcall._in_process"));
     if (PyRef made = module ? call_method(module.get(), "connect") : PyRef()) {
-      peer = reinterpret_cast<Peer*>(made.get());
+      peer = reinterpret_cast<Peer*>(made.release());
       peer->state->transport = std::make_unique<JniTransport>(env, natives);
       peer->state->shares_addresses = true;
     } else {

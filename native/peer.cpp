@@ -66,6 +66,7 @@ PyObject* peer_drop_if_unloaded(PyObject* self, PyObject*) {
   PeerState& state = *as_peer(self)->state;
   if (!state.transport->is_unloaded()) Py_RETURN_FALSE;
   HandleTable dropped = std::exchange(state.exports, {});
+  if (!std::exchange(state.abandoned, true)) Py_DECREF(self);  // Java's reference
   Py_RETURN_TRUE;
 }
 

@@ -42,6 +42,7 @@ struct PeerState {
   std::atomic<bool> has_releases{false};
   std::unique_ptr<Transport> transport;
   bool shares_addresses = false;
+  bool abandoned = false;
 };
 
 // packcall._native.Peer. Its Python subclass supplies everything that is rare or slow.
