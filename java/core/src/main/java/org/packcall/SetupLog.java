@@ -88,10 +88,10 @@ final class SetupLog {
     if (step == null) {
       return;
     }
-    steps.remove(step.number(), step);
+    remove(step);
     Step early = earlyTries.remove(work);
     if (early != null) {
-      steps.remove(early.number(), early);
+      remove(early);
     }
     if (isImport(step.key())) {
       imports.remove(step.key());
@@ -99,6 +99,11 @@ final class SetupLog {
     if (work instanceof Recipe) {
       work.release();
     }
+  }
+
+  /** Unless another has taken its place. A record's equals would have the JDK pin our loader. */
+  private void remove(Step step) {
+    steps.computeIfPresent(step.number(), (number, held) -> held == step ? null : held);
   }
 
   void clear() {
