@@ -102,8 +102,10 @@ final class SetupLog {
   }
 
   /** Unless another has taken its place. A record's equals would have the JDK pin our loader. */
-  private void remove(Step step) {
-    steps.computeIfPresent(step.number(), (number, held) -> held == step ? null : held);
+  private synchronized void remove(Step step) {
+    if (steps.get(step.number()) == step) {
+      steps.remove(step.number());
+    }
   }
 
   void clear() {
