@@ -37,6 +37,11 @@ foreach(target packcall_launcher _native)
   endif()
 endforeach()
 
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # As JDK 17 unloads a library, it logs a name that dlclose has just freed.
+  target_link_options(packcall_launcher PRIVATE -Wl,-z,nodelete)
+endif()
+
 include(CheckIPOSupported)
 check_ipo_supported(RESULT has_ipo)
 if(has_ipo AND NOT PACKCALL_SANITIZE)

@@ -8,7 +8,7 @@ import org.packcall.TVMValue;
 
 /** Memory that one collector holds on behalf of the other. */
 public final class Memory {
-  private static final long BOUND_MB = 1200;
+  private static final long BOUND_MB = 900;
   private static final Python PY = Python.start();
 
   public static void main(String[] args) throws Exception {

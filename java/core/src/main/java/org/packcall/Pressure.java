@@ -70,9 +70,12 @@ final class Pressure {
       baseResident = Math.min(baseResident, resident);
       baseKnown = Math.min(baseKnown, known);
       if (hasOutgrown(resident - newestBytes, baseResident) || hasOutgrown(known, baseKnown)) {
-        Threads.runWithin(2000, this::collect);
-        baseResident = residentBytes(process);
+        long knownBefore = baseKnown;
+        Threads.runWithin(2000, () -> collect(newestBytes, knownBefore));
+        // The base sets the allowance, so what has yet to reach the system must stay out of it.
         baseKnown = knownBytes.get();
+        long freed = Math.max(0, known + newestBytes - baseKnown);
+        baseResident = Math.min(residentBytes(process), Math.max(0, resident - freed));
       }
       nextCheck = load.get() + CHECK_EVERY_BYTES;
     } finally {
@@ -85,14 +88,24 @@ final class Pressure {
     return bytes - base > Math.max(ALLOWANCE_BYTES, base / 2);
   }
 
-  private void collect() {
-    System.gc();
-    // References reach their queue a moment after the collection.
-    LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(5));
-    Housekeeper.drain();
+  private void collect(long newestBytes, long knownBefore) {
+    collectOnce();
+    // A dropped tensor of Java's own gives up its direct buffer only now.
+    if (knownBytes.get() - newestBytes - knownBefore > ALLOWANCE_BYTES / 2) {
+      collectOnce();
+    }
     if (returnMemory != null) {
       returnMemory.run();
     }
+  }
+
+  private static void collectOnce() {
+    System.gc();
+    // On a busy machine the JVM takes long to queue the dead claims, so they are looked for.
+    Registries.openScopes().forEach(Scope::releaseCollected);
+    // It must also free direct buffers, and claims may remain from a Python that is closed.
+    LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(5));
+    Housekeeper.drain();
   }
 
   /** 0 where the system does not tell. */

@@ -68,14 +68,16 @@ final class Registries {
     }
   }
 
+  static Set<Scope> openScopes() {
+    Set<Scope> scopes = new LinkedHashSet<>(List.of(Scope.LOCAL));
+    OPEN.forEach(python -> scopes.addAll(python.countedScopes()));
+    return scopes;
+  }
+
   /** Every scope whose handles the interpreter in this process counts. */
   static Set<Scope> inProcessScopes() {
-    Set<Scope> scopes = new LinkedHashSet<>(List.of(Scope.LOCAL));
-    for (Python python : OPEN) {
-      if (python.scope.transport instanceof InProcess) {
-        scopes.addAll(python.countedScopes());
-      }
-    }
+    Set<Scope> scopes = openScopes();
+    scopes.removeIf(scope -> scope != Scope.LOCAL && !(scope.transport instanceof InProcess));
     return scopes;
   }
 }

@@ -83,6 +83,11 @@ final class Scope {
     return claims;
   }
 
+  /** Ends the claims whose holders have been collected, ahead of the housekeeper. */
+  void releaseCollected() {
+    claims().stream().filter(claim -> claim.refersTo(null)).forEach(Claim::release);
+  }
+
   List<String> ownedSites() {
     return claims().stream().filter(claim -> claim.owned).map(Claim::describe).toList();
   }
