@@ -79,10 +79,24 @@ def _extend_class_path(jpype: Any, entries: list[str]) -> None:
                 jpype.addClassPath(entry)
 
 
+def _check_nameable(paths: list[str]) -> None:
+    """A JVM that cannot spell its class path ends the whole process as it starts."""
+    for path in paths:
+        try:
+            path.encode(locale.nl_langinfo(locale.CODESET))
+        except UnicodeEncodeError:
+            raise RuntimeError(
+                f"Java cannot name a file with such letters in this locale: {path!a}; "
+                "set LC_ALL=C.UTF-8"
+            ) from None
+
+
 def _launch(jpype: Any, entries: list[str], flags: list[str]) -> None:
     jdk = find_java()
     _native.forget_fork()
     _class_path[:] = [*entries, _installation.jar_path()]
+    paths = [*_class_path, *filter(None, jpype.getClassPath().split(os.pathsep))]
+    _check_nameable(paths)
     faulthandler.disable()
     # The JVM takes these signals and sets the C locale as it starts; they are the host's.
     handlers = _native.save_handlers(_signals.TERMINATION)
@@ -92,7 +106,7 @@ def _launch(jpype: Any, entries: list[str], flags: list[str]) -> None:
             "-Xss8m",  # Python's main thread is held to this size too
             *flags,
             jvmpath=jdk.library,
-            classpath=[*_class_path, *filter(None, jpype.getClassPath().split(os.pathsep))],
+            classpath=paths,
             interrupt=True,
         )
     except (RuntimeError, OSError) as error:

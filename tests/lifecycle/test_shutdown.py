@@ -76,6 +76,7 @@ def test_a_hook_added_through_jpype_runs(launch, host):
     assert launch.script(host, script).finish().lines == ["hooked"]
 
 
+@pytest.mark.everywhere
 def test_jpypes_shutdown_leaves_python_running(launch):
     script = """
         import atexit, jpype
@@ -85,9 +86,10 @@ def test_jpypes_shutdown_leaves_python_running(launch):
         try:
             add(1, 2)
         except RuntimeError as error:
-            print(error)
+            print(error, jpype.isJVMStarted())
     """
-    assert launch.script("python", script).finish().lines == ["the JVM has shut down", "atexit"]
+    done = launch.script("python", script).finish()
+    assert done.lines == ["the JVM has shut down False", "atexit"] and "Traceback" not in done.err
 
 
 @pytest.mark.everywhere

@@ -76,9 +76,19 @@ def test_pythonpath_still_adds_modules(launch):
     ]
 
 
-def test_the_c_locale(launch, host):
+@pytest.fixture
+def jar_in_an_ascii_path(launch):
+    """In the C locale, Java could not even open the jar of an environment called "é"."""
+    launch.jar = shutil.copy(launch.jar, launch.folder)
+
+
+def test_the_c_locale(launch, host, jar_in_an_ascii_path):
     if not sys.prefix.isascii():
-        assert "LC_ALL=C.UTF-8" in launch.java("Starts", "printFailure", LC_ALL="C").finish().out
+        if host == "java":
+            report = launch.java("Starts", "printFailure", LC_ALL="C").finish().out
+        else:
+            report = launch.script(host, "", LC_ALL="C").finish(1).err
+        assert "LC_ALL=C.UTF-8" in report
         return
     script = """
         import jpype, packcall
@@ -87,7 +97,7 @@ def test_the_c_locale(launch, host):
     assert launch.script(host, script, LC_ALL="C").finish().lines == ["é€😀"]
 
 
-def test_a_path_that_the_locale_cannot_spell(launch):
+def test_a_path_that_the_locale_cannot_spell(launch, jar_in_an_ascii_path):
     chosen = borrowing_venv(launch.folder / "é")
     done = launch.java("Starts", "printFailure", python=None, VIRTUAL_ENV=chosen, LC_ALL="C")
     assert "LC_ALL=C.UTF-8" in done.finish().out
@@ -164,11 +174,13 @@ def test_starting_the_jvm_on_a_thread_and_again(launch):
     [
         ("", {"JAVA_HOME": "/nowhere"}, "set JAVA_HOME"),
         ("['missing.jar']", {}, "missing.jar does not exist"),
+        ("['\\xe9']", {"LC_ALL": "C"}, "set LC_ALL=C.UTF-8"),
         ("options=['Xmx1g']", {}, "does not start with '-'"),
         ("options=['-Xnonsense']", {}, "Check the options"),
     ],
 )
 def test_a_jvm_that_cannot_start_is_explained(launch, arguments, variables, expected):
+    (launch.folder / "é").mkdir()
     done = launch.python(f"import packcall; packcall.start_jvm({arguments})", **variables)
     assert expected in done.finish(1).err
 

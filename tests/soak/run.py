@@ -38,7 +38,11 @@ def conformance(python=sys.executable, **variables):
     for command in (
         [*java, "org.packcall.Hosts"],
         [*java, "-Dpackcall.host=workers", "org.packcall.Hosts"],
-        [python, ROOT / "java/core/src/test/python/host_conformance.py", class_path],
+        [
+            python,
+            ROOT / "java/core/src/test/python/host_conformance.py",
+            *class_path.split(os.pathsep),
+        ],
     ):
         done = subprocess.run(
             command,

@@ -2,6 +2,7 @@ package org.packcall;
 
 import java.lang.ref.WeakReference;
 import java.lang.reflect.Field;
+import java.lang.reflect.Method;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.net.URLEncoder;
@@ -92,6 +93,19 @@ final class JPypeSupport {
       }
     } catch (ReflectiveOperationException | InterruptedException failure) {
       warn("the shutdown hooks that were added through JPype did not run", failure);
+    }
+  }
+
+  /** The one step of the removed hook that Python needs if it is to outlive the JVM. */
+  static void announceShutdown() {
+    try {
+      Object context = context();
+      Method announce = context.getClass().getDeclaredMethod("onShutdown", long.class);
+      announce.setAccessible(true);
+      announce.invoke(null, field(context, "context").getLong(context));
+    } catch (ReflectiveOperationException failure) {
+      // Logging has been shut down by now.
+      System.err.println("packcall: JPype could not be told that the JVM has ended: " + failure);
     }
   }
 

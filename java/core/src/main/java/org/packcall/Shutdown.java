@@ -46,7 +46,11 @@ final class Shutdown {
     @Override
     public void run() {
       Native.noteJvmExit();
-      if (pythonExitsFirst || pythonOutlivesJvm()) {
+      if (pythonExitsFirst) {
+        return;
+      }
+      if (pythonOutlivesJvm()) {
+        JPypeSupport.announceShutdown();
         return;
       }
       javaExitsFirst = true;
