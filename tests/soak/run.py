@@ -115,7 +115,7 @@ def sanitizers(options, scratch):
         **variables,
     )
     lifecycle_tests(HERE.parent / "lifecycle", python=python, **variables)
-    run(matrix["UV"], "pip", "install", "-q", "--python", python, f"{wheel}[onnx]", "pydantic")
+    run(matrix["UV"], "pip", "install", "-q", "--python", python, f"{wheel}[onnx,nnef]", "pydantic")
     conformance(python, **variables)
 
 
