@@ -31,6 +31,7 @@ final class Pressure {
   private volatile long nextCheck = CHECK_EVERY_BYTES;
   private long baseResident = Long.MAX_VALUE;
   private long baseKnown;
+  private boolean justCollected;
 
   /** Makes the process act on the releases that are waiting; null until it has an interpreter. */
   volatile Runnable returnMemory;
@@ -65,6 +66,11 @@ final class Pressure {
       return;
     }
     try {
+      if (justCollected && returnMemory != null) {
+        // Releases that rode on another thread's call may have arrived after the last attempt.
+        Threads.runWithin(2000, returnMemory);
+      }
+      justCollected = false;
       long resident = residentBytes(process);
       long known = knownBytes.get() - newestBytes;
       baseResident = Math.min(baseResident, resident);
@@ -73,6 +79,7 @@ final class Pressure {
         long knownBefore = baseKnown;
         Threads.runWithin(2000, () -> collect(newestBytes, knownBefore));
         // The base sets the allowance, so what has yet to reach the system must stay out of it.
+        justCollected = true;
         baseKnown = knownBytes.get();
         long freed = Math.max(0, known + newestBytes - baseKnown);
         baseResident = Math.min(residentBytes(process), Math.max(0, resident - freed));
