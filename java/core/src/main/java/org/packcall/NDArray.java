@@ -192,7 +192,7 @@ public final class NDArray extends NDArrayBase {
     }
     long[] extents =
         shape.length > 0 ? shape.clone() : new long[] {buffer.remaining() / dtype.numOfBytes};
-    long bytes = TensorInfo.count(extents, dtype) * dtype.numOfBytes;
+    long bytes = TensorInfo.checkedBytes(extents, dtype);
     if (bytes != buffer.remaining()) {
       throw new IllegalArgumentException(
           dtype

@@ -216,16 +216,11 @@ abstract class Peer {
     }
     boolean onCpu = handle.tensor.onCpu();
     long bytes = handle.tensor.byteCount();
-    handle.remote = new Remote(this, id, Math.min(bytes, 1L << 40), !onCpu);
-    try {
-      handle.held =
-          onCpu
-              ? borrow(handle.remote, tensor.file(), tensor.address(), bytes)
-              : new Storage.OnDevice(handle.remote);
-    } catch (RuntimeException | Error failure) {
-      handle.held = handle.remote;
-      throw failure;
-    }
+    handle.held = handle.remote = new Remote(this, id, Math.min(bytes, 1L << 40), !onCpu);
+    handle.held =
+        onCpu
+            ? borrow(handle.remote, tensor.file(), tensor.address(), bytes)
+            : new Storage.OnDevice(handle.remote);
   }
 
   /** Answers the call from Python that is in {@code message}, leaving the sealed reply there. */

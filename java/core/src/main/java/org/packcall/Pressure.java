@@ -78,8 +78,8 @@ final class Pressure {
       if (hasOutgrown(resident - newestBytes, baseResident) || hasOutgrown(known, baseKnown)) {
         long knownBefore = baseKnown;
         Threads.runWithin(2000, () -> collect(newestBytes, knownBefore));
-        // The base sets the allowance, so what has yet to reach the system must stay out of it.
         justCollected = true;
+        // The base sets the allowance, so what has yet to reach the system must stay out of it.
         baseKnown = knownBytes.get();
         long freed = Math.max(0, known + newestBytes - baseKnown);
         baseResident = Math.min(residentBytes(process), Math.max(0, resident - freed));
