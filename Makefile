@@ -10,7 +10,7 @@ install := .venv/bin/uv pip install --quiet --python .venv
 done := .venv/done
 gradle := tools/gradle $(if $(filter ON,$(WERROR)),-Pwerror)
 
-native_files = $(wildcard native/*.cpp native/*.h)
+native_files = $(shell find native -name "*.cpp" -o -name "*.h")
 scripts := .ci/run tools/check-machine tools/format-java tools/gradle
 
 .DEFAULT_GOAL := help

@@ -14,16 +14,21 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 find_package(Threads REQUIRED)
 
 # Of the two libraries only the extension needs libpython, so the JVM can load the launcher first.
-add_library(packcall_launcher MODULE launcher.cpp)
+add_library(packcall_launcher MODULE embed/launcher.cpp)
 set(guarded_sources
-    boot.cpp calls.cpp channel.cpp codec.cpp decode.cpp encode.cpp errors.cpp function.cpp handles.cpp jni_bridge.cpp
-    jpype_attach.cpp module.cpp peer.cpp rebind.cpp signals.cpp tensors.cpp threads.cpp turnstile.cpp)
-Python_add_library(_native MODULE WITH_SOABI ${guarded_sources} unwind_barrier.cpp)
+    module.cpp
+    embed/boot.cpp embed/jni_bridge.cpp embed/jpype_attach.cpp
+    worker/channel.cpp
+    python/calls.cpp python/codec.cpp python/decode.cpp python/encode.cpp python/errors.cpp
+    python/function.cpp python/handles.cpp python/peer.cpp python/tensors.cpp
+    platform/rebind.cpp platform/signals.cpp platform/threads.cpp platform/turnstile.cpp)
+Python_add_library(_native MODULE WITH_SOABI ${guarded_sources} platform/unwind_barrier.cpp)
 target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
-# See unwind_barrier.cpp: no destructor of ours may run when CPython ends a thread.
-set_source_files_properties(${guarded_sources} launcher.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)
+# See platform/unwind_barrier.cpp: no destructor of ours may run when CPython ends a thread.
+set_source_files_properties(${guarded_sources} embed/launcher.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)
 
 foreach(target packcall_launcher _native)
+  target_include_directories(${target} PRIVATE .)
   target_include_directories(${target} SYSTEM PRIVATE ${JNI_HEADER_DIRS})
   target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
   target_compile_options(${target} PRIVATE -Wall -Wextra -fno-plt $<$<BOOL:${PACKCALL_WERROR}>:-Werror>)
@@ -47,7 +52,7 @@ check_ipo_supported(RESULT has_ipo)
 if(has_ipo AND NOT PACKCALL_SANITIZE)
   # Lets the codec inline into the call path. The barrier must stay a function of its own.
   set_property(TARGET _native PROPERTY INTERPROCEDURAL_OPTIMIZATION ON)
-  set_source_files_properties(unwind_barrier.cpp PROPERTIES COMPILE_OPTIONS -fno-lto)
+  set_source_files_properties(platform/unwind_barrier.cpp PROPERTIES COMPILE_OPTIONS -fno-lto)
 endif()
 
 install(TARGETS packcall_launcher _native LIBRARY DESTINATION packcall)

@@ -1,11 +1,11 @@
 // packcall._native. Its Python signatures are in _native.pyi.
-#include "channel.h"
-#include "codec.h"
-#include "function.h"
-#include "jpype_attach.h"
-#include "rebind.h"
-#include "signals.h"
-#include "threads.h"
+#include "embed/jpype_attach.h"
+#include "platform/rebind.h"
+#include "platform/signals.h"
+#include "platform/threads.h"
+#include "python/codec.h"
+#include "python/function.h"
+#include "worker/channel.h"
 
 #ifdef __GLIBC__
 #include <malloc.h>

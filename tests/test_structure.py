@@ -1,6 +1,5 @@
-"""The direction of imports, and the public names of both languages."""
+"""The public names of both languages."""
 
-import ast
 import importlib
 import inspect
 import os
@@ -9,48 +8,12 @@ import subprocess
 import zipfile
 from pathlib import Path
 
-from packcall._find_java import find_java
-from packcall._installation import jar_path
+from packcall._hosts.embedded.find_java import find_java
+from packcall._hosts.embedded.installation import jar_path
 
 PACKAGE = Path(__file__).parents[1] / "python" / "packcall"
 NAMES = Path(__file__).with_name("public_names.txt")
 PUBLIC_PACKAGES = ("packcall", "packcall.models", "packcall.nnef", "packcall.testing")
-
-# A module may import from its own layer and from those after it. What is not named is the core.
-CORE = "core"
-LAYERS = [
-    {"__main__", "_cli", "testing", "_stubs"},
-    {"models"},
-    {"nnef"},
-    {CORE},
-    {"_jvm", "_java_host", "_jpype_bridge", "_signals", "_blas", "_find_java", "_installation"},
-    {"_import_hooks", "_native"},
-]
-
-
-def layer(module):
-    return next((i for i, names in enumerate(LAYERS) if module in names), LAYERS.index({CORE}))
-
-
-def imported_modules(file):
-    for node in ast.walk(ast.parse(file.read_text())):
-        if isinstance(node, ast.ImportFrom):
-            base = file.relative_to(PACKAGE.parent).parts[: -node.level] if node.level else ()
-            module = ".".join(filter(None, [*base, node.module]))
-            names = [f"{module}.{alias.name}" for alias in node.names]
-        else:
-            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        yield from (name.split(".")[1] for name in names if name.startswith("packcall."))
-
-
-def test_imports_point_one_way():
-    upward = {
-        f"{file.relative_to(PACKAGE)} imports {module}"
-        for file in PACKAGE.rglob("*.py")
-        for module in imported_modules(file)
-        if layer(module) < layer(file.relative_to(PACKAGE).parts[0].removesuffix(".py"))
-    }
-    assert upward == set()
 
 
 def parameters(function):

@@ -6,18 +6,23 @@ Importing this package starts no JVM and loads no model runtime.
 # Names load on first use, which keeps Python.start() and a worker's start short.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from packcall._converters import register_converter
-    from packcall._device import Device
-    from packcall._dlpack import DLTensor
-    from packcall._errors import CallCancelled, JavaError
-    from packcall._function import Function, register
-    from packcall._jvm import start_jvm
-    from packcall._module import Module
-    from packcall._object_ref import ObjectRef
-    from packcall._ownership import live_handle_sites, live_handles, trace_handles
-    from packcall._pooling import Attrs, GlobalPool2DAttrs, global_avg_pool2d, global_max_pool2d
-    from packcall._typed import typed_object
-    from packcall._value import TVMValue
+    from packcall._convert.converters import register_converter
+    from packcall._convert.dlpack import DLTensor
+    from packcall._convert.typed import typed_object
+    from packcall._core.device import Device
+    from packcall._core.errors import CallCancelled, JavaError
+    from packcall._core.function import Function, register
+    from packcall._core.module import Module
+    from packcall._core.ownership import live_handle_sites, live_handles, trace_handles
+    from packcall._core.value import TVMValue
+    from packcall._hosts.embedded.jvm import start_jvm
+    from packcall._services.global_pool import (
+        Attrs,
+        GlobalPool2DAttrs,
+        global_avg_pool2d,
+        global_max_pool2d,
+    )
+    from packcall._services.object_ref import ObjectRef
 
 __version__ = "0.1.0"
 
@@ -44,18 +49,18 @@ __all__ = [
 ]
 
 _EXPORTS = {
-    "_converters": "register_converter",
-    "_device": "Device",
-    "_dlpack": "DLTensor",
-    "_errors": "CallCancelled JavaError",
-    "_function": "Function register",
-    "_jvm": "start_jvm",
-    "_module": "Module",
-    "_object_ref": "ObjectRef",
-    "_ownership": "live_handle_sites live_handles trace_handles",
-    "_pooling": "Attrs GlobalPool2DAttrs global_avg_pool2d global_max_pool2d",
-    "_typed": "typed_object",
-    "_value": "TVMValue",
+    "_convert.converters": "register_converter",
+    "_core.device": "Device",
+    "_convert.dlpack": "DLTensor",
+    "_core.errors": "CallCancelled JavaError",
+    "_core.function": "Function register",
+    "_hosts.embedded.jvm": "start_jvm",
+    "_core.module": "Module",
+    "_services.object_ref": "ObjectRef",
+    "_core.ownership": "live_handle_sites live_handles trace_handles",
+    "_services.global_pool": "Attrs GlobalPool2DAttrs global_avg_pool2d global_max_pool2d",
+    "_convert.typed": "typed_object",
+    "_core.value": "TVMValue",
 }
 
 if not TYPE_CHECKING:

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from packcall import Module
-from packcall._find_java import find_java
-from packcall._installation import jar_path
+from packcall._hosts.embedded.find_java import find_java
+from packcall._hosts.embedded.installation import jar_path
 
 HERE = Path(__file__).parent
 EXPECTED = ["[2.0, 3.0]", "42", "2 3", "hi!", "same exception: true", "TypeError true"]

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from packcall._find_java import find_java
-from packcall._installation import jar_path
+from packcall._hosts.embedded.find_java import find_java
+from packcall._hosts.embedded.installation import jar_path
 
 HERE = Path(__file__).parent
 TIME_LIMIT = 120

@@ -12,6 +12,8 @@ import pytest
 
 PREFIX = ascii(sys.prefix)
 
+INSTALLATION = "import packcall._hosts.embedded.installation as i"
+
 
 @pytest.fixture(scope="module")
 def bare(tmp_path_factory):
@@ -129,8 +131,14 @@ def test_a_decimal_comma_locale(launch, host, german):
         (shutil.which("true"), "is not a Python 3.10 or later"),
         ("bare", "-m pip install ."),
         ("import packcall._native as n; n.PROTOCOL = 0", "speaks protocol 0"),
-        ("import packcall._installation as i; i.libpython = str", "apt install libpython"),
-        ("import packcall._installation as i; i.libpython = lambda: i.__file__", "packcall doctor"),
+        (
+            f"{INSTALLATION}; i.libpython = str",
+            "apt install libpython",
+        ),
+        (
+            f"{INSTALLATION}; i.libpython = lambda: i.__file__",
+            "packcall doctor",
+        ),
     ],
 )
 def test_a_bad_interpreter_is_explained_and_another_can_follow(launch, bare, setting, expected):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from packcall._find_java import find_java
+from packcall._hosts.embedded.find_java import find_java
 
 GRADLE = Path(__file__).parents[2] / "tools/gradle"
 

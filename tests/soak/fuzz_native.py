@@ -7,7 +7,7 @@ import time
 
 import messages
 
-from packcall._worker import WorkerPeer
+from packcall._hosts.worker.worker import WorkerPeer
 
 
 def main(seconds, seed):

@@ -10,8 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from packcall._find_java import find_java
-from packcall._installation import jar_path
+from packcall._hosts.embedded.find_java import find_java
+from packcall._hosts.embedded.installation import jar_path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from packcall._find_java import find_java
-from packcall._installation import jar_path
+from packcall._hosts.embedded.find_java import find_java
+from packcall._hosts.embedded.installation import jar_path
 
 SAMPLES = Path(__file__).with_name("samples")
 # Large, and written with no thought of Java.

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import packcall
-from packcall._stubs import generate
+from packcall._cli.stubgen import generate
 
 
 def declaration(hint):

@@ -10,7 +10,7 @@ import pydantic
 import pytest
 from numpy.typing import NDArray
 
-from packcall._binding import steered
+from packcall._convert.binding import steered
 
 
 class Colour(enum.Enum):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from packcall._installation import jar_path
+from packcall._hosts.embedded.installation import jar_path
 
 SUMMARY = "print the class path that a Java program needs"
 

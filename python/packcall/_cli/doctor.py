@@ -15,9 +15,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import packcall
-from packcall import _installation
 from packcall._cli import java
-from packcall._find_java import find_java
+from packcall._hosts.embedded import installation
+from packcall._hosts.embedded.find_java import find_java
 
 SUMMARY = "check that Java and Python can call each other, and say how to fix what fails"
 
@@ -40,7 +40,7 @@ def _interpreter() -> str:
 
 
 def _libpython() -> str:
-    if not (path := _installation.libpython()):
+    if not (path := installation.libpython()):
         version = "{}.{}".format(*sys.version_info)
         raise RuntimeError(
             f"there is no libpython{version}.so, so Java can use this interpreter only with "
@@ -104,7 +104,7 @@ def _answers(command: list[str]) -> str:
 
 
 def run(args: argparse.Namespace) -> int:
-    jar = os.path.abspath(args.jar or _installation.jar_path())
+    jar = os.path.abspath(args.jar or installation.jar_path())
 
     def java_calls(*mode: str) -> str:
         return _answers(java.command_line(["-cp", jar, "org.packcall.SelfCheck", *mode]))

@@ -6,8 +6,8 @@ import argparse
 import os
 import sys
 
-from packcall._find_java import find_java
-from packcall._installation import jar_path, own_cxx_runtime
+from packcall._hosts.embedded.find_java import find_java
+from packcall._hosts.embedded.installation import jar_path, own_cxx_runtime
 
 SUMMARY = "run java with packcall's jar, wired to this interpreter"
 

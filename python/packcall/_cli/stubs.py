@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Generate the interface, and print, save or compare it. Returns the exit status."""
-    from packcall._stubs import generate
+    from packcall._cli.stubgen import generate
 
     try:
         if args.check and args.output is None:
@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _package(text: str) -> str:
-    from packcall._stubs.java_text import is_package_name
+    from packcall._cli.stubgen.java_text import is_package_name
 
     if not is_package_name(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a Java package such as com.acme.shop")
@@ -70,7 +70,7 @@ def _package(text: str) -> str:
 
 
 def _type_name(text: str) -> str:
-    from packcall._stubs.java_text import is_type_name
+    from packcall._cli.stubgen.java_text import is_type_name
 
     if not is_type_name(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a Java type name such as Shop")
@@ -129,7 +129,7 @@ def _check(file: Path, source: str) -> None:
 
 
 def _save(file: Path, source: str) -> None:
-    from packcall._stubs import MARKER
+    from packcall._cli.stubgen import MARKER
 
     existing = _read(file) if file.exists() else ""
     if existing.strip() and MARKER not in existing:

@@ -13,7 +13,7 @@ from typing import Any
 
 import pytest
 
-from packcall._peer import Peer, adapt
+from packcall._hosts.peer import Peer, adapt
 
 _HIDE_FRAMES = True
 

@@ -7,8 +7,8 @@ import inspect
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from packcall._function import Function
-from packcall._peer import adapt
+from packcall._core.function import Function
+from packcall._hosts.peer import adapt
 
 _HIDE_FRAMES = True
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from packcall import _jpype_bridge
-from packcall._peer import Peer
+from packcall._hosts.embedded import jpype_bridge
+from packcall._hosts.peer import Peer
 
 _REMEMBERED = 256
 _PLUMBING = ("org.jpype.", "jdk.internal.reflect.", "java.lang.invoke.", "java.lang.reflect.")
@@ -101,7 +101,7 @@ def _frames(error: BaseException) -> Iterator[_Frame]:
         if not is_plumbing and (module or not code.co_filename.endswith(".java")):
             yield _Frame("Python", code.co_name, code.co_filename, entry.tb_lineno)
         entry = entry.tb_next
-    if _jpype_bridge.is_java_type(type(error)):
+    if jpype_bridge.is_java_type(type(error)):
         yield from _from_java(_thrown_in_java(error))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import Any
 
-from packcall import _registry
+from packcall._core import registry
 
 
 class _ImportWatcher:
@@ -42,14 +42,14 @@ def _module_being_imported() -> str | None:
 
 
 _watcher = _ImportWatcher()
-_registry.join(_watcher)
+registry.join(_watcher)
 
 
 class SavedRegistry:
     """The registry at one moment. Saves may nest."""
 
     def __init__(self) -> None:
-        self._entries = _registry.snapshot()
+        self._entries = registry.snapshot()
         self._imported = dict(_watcher.registered)
 
     def restore(self) -> None:
@@ -62,4 +62,4 @@ class SavedRegistry:
                 entries[name] = (function, None)
             else:  # the import failed or was undone, so it will run again
                 del _watcher.registered[name]
-        _registry.restore(entries)
+        registry.restore(entries)

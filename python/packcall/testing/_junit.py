@@ -10,8 +10,8 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from packcall import _ownership
-from packcall._function import Function
+from packcall._core import ownership
+from packcall._core.function import Function
 from packcall.testing._doubles import reporting_to
 from packcall.testing._isolation import SavedRegistry
 from packcall.testing._leaks import describe_leaks
@@ -21,13 +21,13 @@ _saved: list[tuple[SavedRegistry, bool]] = []
 
 
 def save() -> None:
-    _saved.append((SavedRegistry(), _ownership.tracing()))
-    _ownership.trace_python(True)
+    _saved.append((SavedRegistry(), ownership.tracing()))
+    ownership.trace_python(True)
 
 
 def restore() -> None:
     registry, was_tracing = _saved.pop()
-    _ownership.trace_python(was_tracing)
+    ownership.trace_python(was_tracing)
     registry.restore()
 
 

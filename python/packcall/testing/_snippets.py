@@ -9,8 +9,8 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from packcall import _installation, _jvm
-from packcall._function import Function
+from packcall._core.function import Function
+from packcall._hosts.embedded import installation, jvm
 from packcall.testing._snippet_source import Unit, unit_of
 
 _COMPILER_SOURCE = Path(__file__).with_name("SnippetCompiler.java")
@@ -91,14 +91,14 @@ class Snippets:
 
     def _class_path(self) -> list[str]:
         listed = str(_java_class("java.lang.System").getProperty("java.class.path", ""))
-        entries = [*listed.split(os.pathsep), *_jvm._class_path]
+        entries = [*listed.split(os.pathsep), *jvm._class_path]
         loader = self._parent
         while loader is not None:  # where a test launcher keeps the application's classes
             if isinstance(loader, _java_class("java.net.URLClassLoader")):
                 urls = [url for url in loader.getURLs() if url.getProtocol() == "file"]
                 entries += [str(_java_class("java.io.File")(url.toURI())) for url in urls]
             loader = loader.getParent()
-        return [*filter(None, entries), _installation.jar_path()]
+        return [*filter(None, entries), installation.jar_path()]
 
 
 def _describe(error: Any, unit: Unit) -> str:

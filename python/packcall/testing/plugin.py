@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 import packcall
-from packcall import _jpype_bridge
+from packcall._hosts.embedded import jpype_bridge
 from packcall.testing import Fakes, _coverage, _frames, _settings
 from packcall.testing._isolation import SavedRegistry
 from packcall.testing._leaks import LeakCheck
@@ -116,7 +116,7 @@ def pytest_runtest_makereport(
     if call.when == "call":
         item.stash[_PASSED] = call.excinfo is None and report.passed
     add_section = getattr(report.longrepr, "addsection", None)
-    has_java = _jpype_bridge.peers and "jpype" in sys.modules
+    has_java = jpype_bridge.peers and "jpype" in sys.modules
     if call.excinfo is not None and add_section is not None and has_java:
         frames = _frames.interleave(call.excinfo.value, str(item.path))
         if frames is not None:

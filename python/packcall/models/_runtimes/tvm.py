@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from packcall._tvm import load_tvm_ffi
+from packcall._services.tvm import load_tvm_ffi
 from packcall.models._binding import DEFAULT_OUTPUT
 from packcall.models._data_type import data_type_or_unset
 from packcall.models._errors import LoadError, TensorError, missing_extra

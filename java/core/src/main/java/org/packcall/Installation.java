@@ -37,8 +37,8 @@ final class Installation {
       import sys
       if sys.version_info < (3, 10):
           sys.exit('packcall needs Python 3.10 or later, and this is ' + sys.version.split()[0])
-      import packcall._installation
-      packcall._installation.report()
+      import packcall._hosts.embedded.installation
+      packcall._hosts.embedded.installation.report()
       """;
 
   /** The report as it came, from which {@link #parse} makes an equal object. */
@@ -57,7 +57,7 @@ final class Installation {
   final String extension;
   final String launcher;
 
-  // The order is that of packcall._installation.describe.
+  // The order is that of packcall._hosts.embedded.installation.describe.
   private Installation(String description, String[] fields) {
     this.description = description;
     executable = fields[2];

@@ -111,7 +111,7 @@ final class RecordShape {
     return seen == null ? null : seen.get();
   }
 
-  /** The twin of snake_case in _hints.py. */
+  /** The twin of snake_case in hints.py. */
   static String snakeCase(String name) {
     return WORD_BOUNDARY.matcher(name).replaceAll("_").toLowerCase(Locale.ROOT);
   }

@@ -11,7 +11,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Pattern;
 
 /**
- * The files that a pool's processes map; _shared_memory.py is the other half. A name is "0/NAME",
+ * The files that a pool's processes map; shared_memory.py is the other half. A name is "0/NAME",
  * in the folder in memory, or "1/NAME", in the folder on disk, which is used when the first is
  * full.
  */

@@ -9,7 +9,7 @@ import java.util.concurrent.TimeUnit;
 /** Lets each runtime finish its work when the other ends the process, within a deadline. */
 final class Shutdown {
   private static final String INSTALLED = "packcall.exitHook";
-  // Longer than packcall._java_host waits for Python's threads, which leaves time for atexit.
+  // Longer than java_host.py waits for Python's threads, which leaves time for atexit.
   private static final long DEADLINE_MILLIS = 10_000;
   // The JDK's own exit steps are in slots 0 to 2; the application's hooks are slot 1.
   private static final int FIRST_FREE_SLOT = 3;

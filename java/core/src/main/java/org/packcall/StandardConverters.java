@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.UUID;
 import java.util.stream.Stream;
 
-/** The converters that come with packcall; _standard_converters.py is the other half. */
+/** The converters that come with packcall; standard_converters.py is the other half. */
 final class StandardConverters {
   private static final long MICROS_PER_SECOND = 1_000_000;
   private static final int NANOS_PER_MICRO = 1000;

@@ -26,7 +26,8 @@ final class WorkerProcess {
   private volatile String killedBecause;
 
   WorkerProcess(Installation installation, String... args) throws IOException {
-    ProcessBuilder builder = installation.command("import packcall._worker as w; w.main()");
+    ProcessBuilder builder =
+        installation.command("import packcall._hosts.worker.worker as w; w.main()");
     builder.command().addAll(List.of(args));
     process =
         builder

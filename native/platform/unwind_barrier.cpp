@@ -1,0 +1,33 @@
+// Once Python is finalizing, it ends any other thread that wants the GIL, by pthread_exit. A Java
+// thread must not vanish under the JVM, and unwinding through JPype's destructors aborts the
+// process. So such threads are put to sleep instead, as CPython itself does from 3.14.
+#include "platform/threads.h"
+
+#include <unistd.h>
+
+#include "platform/rebind.h"
+
+namespace packcall {
+namespace {
+
+[[noreturn]] void sleep_for_ever(void*) {
+  for (;;) pause();
+}
+
+}  // namespace
+
+void keep_threads_from_ending() {
+  rebind(as_slot(PyEval_RestoreThread), "pthread_exit", as_slot(sleep_for_ever));
+}
+
+// The fallback, which covers our own frames on any system. The rest of the library is compiled
+// without exceptions, so that no destructor touches Python on the way here.
+void run_behind_barrier(void (*body)(void*), void* argument) {
+  try {
+    body(argument);
+  } catch (...) {
+    sleep_for_ever(nullptr);
+  }
+}
+
+}  // namespace packcall

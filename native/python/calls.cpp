@@ -1,0 +1,246 @@
+#include "python/calls.h"
+
+#include "python/codec.h"
+#include "python/errors.h"
+
+namespace packcall {
+namespace {
+
+// A call in progress, listed so that a cancellation can hit it and never its successor.
+class RunningCall {
+ public:
+  RunningCall(Peer* peer, uint32_t id, unsigned long thread)
+      : peer_(peer), id_(id), thread_(thread), next_(first_) {
+    if (next_) next_->previous_ = this;
+    first_ = this;
+  }
+  RunningCall(const RunningCall&) = delete;
+  ~RunningCall() {
+    (previous_ ? previous_->next_ : first_) = next_;
+    if (next_) next_->previous_ = previous_;
+    if (cancelled_) PyThreadState_SetAsyncExc(thread_, nullptr);
+  }
+
+  static unsigned long cancel(Peer* peer, uint32_t id, PyObject* exception_type) {
+    for (RunningCall* call = first_; call; call = call->next_) {
+      if (call->peer_ != peer || call->id_ != id) continue;
+      call->cancelled_ = true;
+      PyThreadState_SetAsyncExc(call->thread_, exception_type);
+      return call->thread_;
+    }
+    return 0;
+  }
+
+ private:
+  static inline RunningCall* first_ = nullptr;
+  Peer* peer_;
+  uint32_t id_;
+  unsigned long thread_;
+  bool cancelled_ = false;
+  RunningCall* next_;
+  RunningCall* previous_ = nullptr;
+};
+
+// What a call to `target` invokes: the function itself, or a wrapper that applies its type hints,
+// or (wrapper, function, expectations) if the decoder can often do the wrapper's work.
+PyRef resolve(Peer* peer, uint64_t target, uint8_t& flags) {
+  if (target == 0) return PyRef::take(PyObject_GetAttrString(peer->object(), "call_named"));
+  HandleTable::Slot* slot = peer->state->exports.find(target);
+  if (!slot) {
+    flags |= kStale;
+    return fail(PyExc_RuntimeError, "the function has been released");
+  }
+  if (slot->adapted) return PyRef::borrow(slot->adapted.get());
+  PyRef function = PyRef::borrow(slot->object.get());
+  PyRef adapted = call_method(peer->object(), "plan_call", function.get());
+  slot = peer->state->exports.find(target);
+  if (adapted && slot && !slot->adapted) slot->adapted = PyRef::borrow(adapted.get());
+  return adapted;
+}
+
+PyRef read_keywords(Peer* peer, Decoder& in, Arguments& args) {
+  PyRef names = PyRef::take(PyTuple_New(in.header.keywords));
+  for (size_t i = 0; names && i < in.header.keywords; ++i) {
+    PyRef name = in.value();
+    if (!name) return {};
+    if (!PyUnicode_CheckExact(name.get())) return malformed("bad keyword");
+    PyRef value = in.value();
+    if (!value) return in.path.report(peer, name.get());
+    args.push(std::move(value));
+    PyTuple_SET_ITEM(names.get(), i, name.release());
+  }
+  return names;
+}
+
+inline __attribute__((always_inline)) PyRef invoke(Peer* peer, ThreadRecord& thread,
+                                                   uint32_t call_id, PyObject* callee,
+                                                   Arguments& args, size_t positional,
+                                                   PyObject* keywords) {
+  RunningCall running(peer, call_id, thread.id);
+  PyRef result = args.call(callee, positional, keywords);
+  if (result && PyCoro_CheckExact(result.get())) {
+    return call_method(peer->object(), "run_coroutine", result.get());
+  }
+  return result;
+}
+
+// `flags` gets those of the call, and kStale if its function has gone.
+__attribute__((noinline)) PyRef run(Peer* peer, ThreadRecord& thread, const uint8_t* message,
+                                    size_t size, uint8_t& flags) {
+  Decoder in(peer, message, size);
+  if (!in.open()) return {};
+  const Header& header = in.header;
+  flags = header.flags & kTyped;
+  if (header.kind == kRelease) return PyRef::borrow(Py_None);
+  size_t count = size_t{header.positional} + header.keywords;
+  if (header.kind != kCall || count > in.remaining()) return malformed("bad header");
+  Nesting nesting(thread);
+  if (!nesting.allowed()) return {};
+  PyRef function = resolve(peer, header.target, flags);
+  if (!function) return {};
+
+  PyObject* expectations =
+      PyTuple_CheckExact(function.get()) ? PyTuple_GET_ITEM(function.get(), 2) : nullptr;
+  size_t expected_count = expectations ? PyTuple_GET_SIZE(expectations) : 0;
+  bool as_hinted = header.keywords == 0;
+
+  Arguments args(count);
+  for (size_t i = 0; i < header.positional; ++i) {
+    PyObject* expected = i < expected_count ? PyTuple_GET_ITEM(expectations, i) : Py_None;
+    PyRef value = expected == Py_None ? in.value() : in.hinted_value(expected, as_hinted);
+    // The name of a built-in is no argument to its caller.
+    if (!value) return in.path.report(peer, i + (header.target != 0));
+    args.push(std::move(value));
+  }
+  PyRef keywords;
+  if (header.keywords && !(keywords = read_keywords(peer, in, args))) return {};
+
+  PyObject* callee = expectations ? PyTuple_GET_ITEM(function.get(), as_hinted) : function.get();
+  return invoke(peer, thread, header.call_id, callee, args, header.positional, keywords.get());
+}
+
+// What run() does, for a call that needs no Decoder: a few numbers, for a function that has been
+// called before and takes them as they are. False, with nothing done, for any other message.
+bool run_with_numbers(Peer* peer, ThreadRecord& thread, const uint8_t* message, size_t size,
+                      uint8_t& flags, PyRef& result) {
+  Reader in(message, size);
+  const volatile Header* header = in.in_place<Header>();
+  size_t count = header ? header->positional : SIZE_MAX;
+  if (count >= Arguments::kInline || in.remaining() != count * kNumberBytes ||
+      header->kind != kCall || header->keywords || header->trailer) {
+    return false;
+  }
+  HandleTable::Slot* slot = peer->state->exports.find(header->target);
+  if (!slot || !slot->adapted || PyTuple_CheckExact(slot->adapted.get())) return false;
+  PyRef function = PyRef::borrow(slot->adapted.get());
+  Arguments args(count);
+  for (size_t i = 0; i < count; ++i) {
+    PyRef number;
+    if (!read_number(in, number)) return false;
+    if (!number) return true;
+    args.push(std::move(number));
+  }
+  flags = header->flags & kTyped;
+  Nesting nesting(thread);
+  if (nesting.allowed()) {
+    result = invoke(peer, thread, header->call_id, function.get(), args, count, nullptr);
+  }
+  return true;
+}
+
+__attribute__((noinline)) void write_reply(Peer* peer, PyRef result, uint8_t flags, Writer& reply) {
+  Encoder out(peer, reply, flags & kTyped);
+  if (result && !(out.value(result.get()) && out.fits())) {
+    out.path.report(peer, Py_None);
+    result.reset();
+  }
+  if (!result) {
+    write_exception(peer, out);
+    return out.seal(kRaise, flags & kStale);
+  }
+  result.reset();  // so that what it held of Java's is released by this very reply
+  out.seal(kReturn, 0);
+}
+
+bool write_arguments(Peer* peer, Encoder& out, PyObject* const* args, size_t positional,
+                     PyObject* keywords) {
+  for (size_t i = 0; i < positional; ++i) {
+    if (!out.value(args[i])) return out.path.report(peer, i + 1);
+  }
+  for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); ++i) {
+    PyObject* name = PyTuple_GET_ITEM(keywords, i);
+    if (!out.value(name) || !out.value(args[positional + i])) return out.path.report(peer, name);
+  }
+  return out.fits();
+}
+
+__attribute__((noinline)) PyRef decode_reply(Peer* peer, const Writer& message, Encoder& request) {
+  Decoder in(peer, message.data(), message.size());
+  if (!in.open() || !request.write_back()) return {};
+  // Ctrl-C interrupts the Java call; the KeyboardInterrupt replaces what that call then threw.
+  if (in.header.kind == kRaise && PyErr_CheckSignals() < 0) return {};
+  PyRef value = in.value();
+  if (!value) return in.path.report(peer, Py_None);
+  if (in.header.kind == kReturn) return value;
+  if (!PyExceptionInstance_Check(value.get())) return malformed("bad exception");
+  raise_exception(std::move(value));
+  return {};
+}
+
+PyRef read_reply(Peer* peer, const Writer& message, Encoder& request) {
+  Reader in(message.data(), message.size());
+  const volatile Header* header = in.in_place<Header>();
+  PyRef number;
+  if (!header || header->kind != kReturn || header->trailer || !read_number(in, number)) {
+    return decode_reply(peer, message, request);
+  }
+  return number && request.write_back() ? std::move(number) : PyRef();
+}
+
+}  // namespace
+
+void dispatch(Peer* peer, ThreadRecord& thread, const uint8_t* message, size_t size,
+              Writer& reply) {
+  uint8_t flags = 0;
+  PyRef result;
+  if (!run_with_numbers(peer, thread, message, size, flags, result)) {
+    result = run(peer, thread, message, size, flags);
+  }
+  reply.rewind(sizeof(Header));
+  if (result && peer->state->releases.empty() && write_number(result.get(), reply)) {
+    new (reply.data()) Header{kReturn, 0, 0, 0, 0, 0, 0};
+  } else {
+    write_reply(peer, std::move(result), flags, reply);
+  }
+}
+
+PyObject* upcall(Peer* peer, uint64_t target, PyObject* const* args, size_t positional,
+                 PyObject* keywords) {
+  if (forked) {
+    return fail(PyExc_RuntimeError,
+                "Java cannot be called from a forked process, which has none of the JVM's "
+                "threads; use multiprocessing.get_context('spawn')");
+  }
+  Py_ssize_t keyword_count = keywords ? PyTuple_GET_SIZE(keywords) : 0;
+  if (keyword_count > UINT16_MAX) return fail(PyExc_TypeError, "too many keyword arguments");
+  Transport& transport = *peer->state->transport;
+  Transport::Lease lease;
+  if (!transport.acquire(peer, lease)) return nullptr;
+  PyRef result;
+  {
+    Writer message(lease.frame, kFrameBytes);
+    Encoder out(peer, message, false);
+    if (write_arguments(peer, out, args, positional, keywords)) {
+      out.seal(kCall, 0, keyword_count, positional, target);
+      if (transport.exchange(peer, lease, message)) result = read_reply(peer, message, out);
+    }
+  }
+  transport.release(peer, lease);
+  return result.release();
+}
+
+unsigned long cancel_call(Peer* peer, uint32_t call_id, PyObject* exception_type) {
+  return RunningCall::cancel(peer, call_id, exception_type);
+}
+
+}  // namespace packcall

@@ -1,0 +1,109 @@
+#include "python/errors.h"
+
+namespace packcall {
+namespace {
+
+constexpr size_t kMaxCauses = 32;
+
+PyRef attribute(PyObject* object, PyObject* name) {
+  return PyRef::take(PyObject_GetAttr(object, name));
+}
+
+// Outermost first, without those of modules that set _HIDE_FRAMES.
+bool write_frames(Encoder& out, PyObject* exception) {
+  static PyObject *globals_name = PyUnicode_InternFromString("f_globals"),
+                  *line_name = PyUnicode_InternFromString("tb_lineno"),
+                  *hide_name = PyUnicode_InternFromString("_HIDE_FRAMES");
+  size_t list = out.begin_list();
+  uint32_t count = 0;
+  for (PyRef entry = PyRef::take(PyException_GetTraceback(exception));
+       entry && PyTraceBack_Check(entry.get());) {
+    auto* traceback = reinterpret_cast<PyTracebackObject*>(entry.get());
+    PyRef globals = attribute(reinterpret_cast<PyObject*>(traceback->tb_frame), globals_name);
+    if (!globals) return false;
+    if (PyDict_GetItem(globals.get(), hide_name) != Py_True) {
+      PyRef code = PyRef::take(reinterpret_cast<PyObject*>(PyFrame_GetCode(traceback->tb_frame)));
+      PyRef line = attribute(entry.get(), line_name);
+      auto* source = reinterpret_cast<PyCodeObject*>(code.get());
+      if (!line || !out.value(source->co_filename) || !out.value(source->co_name) ||
+          !out.value(line.get())) {
+        return false;
+      }
+      count += 3;
+    }
+    entry = PyRef::borrow(reinterpret_cast<PyObject*>(traceback->tb_next));
+  }
+  out.end_list(list, count);
+  return true;
+}
+
+PyRef message_of(PyObject* exception) {
+  if (PyRef text = PyRef::take(PyObject_Str(exception))) return text;
+  PyErr_Clear();
+  return PyRef::take(PyUnicode_FromString("<the exception's __str__ failed>"));
+}
+
+// Sets `is_java` for one of Java's own exceptions, which goes home and knows its own causes.
+bool write_link(Peer* peer, Encoder& out, PyObject* exception, bool& is_java) {
+  // As _errors.plan_error gives it: (the type's name, None or a test for being Java's).
+  PyRef plan =
+      cached_plan(error_plans, reinterpret_cast<PyObject*>(Py_TYPE(exception)), peer, "plan_error");
+  if (!plan) return false;
+  if (PyObject* test = PyTuple_GET_ITEM(plan.get(), 1); test != Py_None) {
+    PyRef answer = PyRef::take(PyObject_CallOneArg(test, exception));
+    if (!answer) return false;
+    is_java = answer.get() == Py_True;
+  }
+  PyRef message = is_java ? PyRef::take(PyUnicode_New(0, 0)) : message_of(exception);
+  out.end_list(out.begin_list(), 4);
+  return message && (is_java ? out.value(exception) : out.opaque(exception)) &&
+         out.value(PyTuple_GET_ITEM(plan.get(), 0)) && out.value(message.get()) &&
+         write_frames(out, exception);
+}
+
+PyRef cause_of(PyObject* exception) {
+  PyRef cause = PyRef::take(PyException_GetCause(exception));
+  if (cause || reinterpret_cast<PyBaseExceptionObject*>(exception)->suppress_context) return cause;
+  return PyRef::take(PyException_GetContext(exception));
+}
+
+bool write_chain(Peer* peer, Encoder& out, PyObject* exception) {
+  SmallVector<PyRef, 4> written;
+  size_t list = out.begin_list();
+  for (PyRef link = PyRef::borrow(exception); link && PyExceptionInstance_Check(link.get());) {
+    auto is_link = [&](const PyRef& earlier) { return earlier.get() == link.get(); };
+    if (written.size() == kMaxCauses || std::any_of(written.begin(), written.end(), is_link)) break;
+    bool is_java = false;
+    if (!write_link(peer, out, link.get(), is_java)) return false;
+    PyRef cause = is_java ? PyRef() : cause_of(link.get());
+    written.push_back(std::exchange(link, std::move(cause)));
+  }
+  out.end_list(list, static_cast<uint32_t>(written.size()));
+  return out.fits();
+}
+
+void tell_observer(Peer* peer, PyObject* exception) {
+  static PyObject* name = PyUnicode_InternFromString("on_raise");
+  PyRef observer = attribute(peer->object(), name);
+  if (observer && observer.get() != Py_None) {
+    PyRef::take(PyObject_CallOneArg(observer.get(), exception));
+  }
+  PyErr_Clear();
+}
+
+}  // namespace
+
+void write_exception(Peer* peer, Encoder& out) {
+  PyRef exception = take_exception();
+  out.restart();
+  tell_observer(peer, exception.get());
+  if (write_chain(peer, out, exception.get())) return;
+  // At the recursion limit or out of memory no Python code can run: the name must do.
+  PyErr_Clear();
+  out.restart();
+  PyRef chain =
+      PyRef::take(Py_BuildValue("[[Oss[]]]", Py_None, Py_TYPE(exception.get())->tp_name, ""));
+  if (!chain || !out.value(chain.get())) PyErr_Clear();
+}
+
+}  // namespace packcall

@@ -1,0 +1,46 @@
+// The Python objects that one JVM holds. Everything here needs the GIL.
+#pragma once
+
+#include "python/py.h"
+
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+namespace packcall {
+
+// An id is (generation << 32 | slot), so a stale one finds nothing. A slot lives until every
+// holder has released it and every message in which a holder sent it back has arrived: a release
+// can overtake such a message on another thread.
+class HandleTable {
+ public:
+  struct Slot {
+    PyRef object;
+    PyRef adapted;  // what a call really invokes; set on the first one
+    uint32_t generation = 1;
+    uint32_t holders = 0;
+    uint32_t travelling = 0;  // wraps: arrivals are counted before the release that announces them
+    bool indexed = false;
+  };
+
+  // Adds a holder. With `one_id_per_object`, an object that is already here keeps its id.
+  uint64_t add(PyRef object, bool one_id_per_object);
+  // Null if stale. The pointer lasts until Python code next runs.
+  Slot* find(uint64_t id) {
+    uint32_t index = static_cast<uint32_t>(id);
+    bool live = index < slots_.size() && slots_[index].generation == id >> 32;
+    return live && slots_[index].object ? &slots_[index] : nullptr;
+  }
+  // Counts the arrival of a handle that was sent back. Empty, with no error set, if stale.
+  PyRef come_home(uint64_t id);
+  void release(uint64_t id, uint32_t times_sent_home);
+
+ private:
+  void vacate_if_unused(uint64_t id, Slot& slot);
+
+  std::vector<Slot> slots_;
+  std::vector<uint32_t> vacant_;
+  std::unordered_map<PyObject*, uint32_t> by_object_;
+};
+
+}  // namespace packcall

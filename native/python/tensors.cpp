@@ -1,0 +1,124 @@
+#include "python/tensors.h"
+
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#include <numpy/arrayobject.h>
+
+namespace packcall {
+namespace {
+
+enum TypeCode : uint8_t {
+  kSigned = 0,
+  kUnsigned = 1,
+  kReal = 2,
+  kBfloat = 4,
+  kComplex = 5,
+  kBool = 6
+};
+constexpr int32_t kCpu = 1;
+
+bool numpy_loaded = false;
+
+PyArrayObject* as_array(PyObject* value) { return reinterpret_cast<PyArrayObject*>(value); }
+
+// -1 for a dtype that Java has no name for.
+int type_code_of(PyArrayObject* array) {
+  int number = PyArray_TYPE(array);
+  if (number == NPY_BOOL) return kBool;
+  if (PyTypeNum_ISSIGNED(number)) return kSigned;
+  if (PyTypeNum_ISUNSIGNED(number)) return kUnsigned;
+  if (number == NPY_HALF || number == NPY_FLOAT || number == NPY_DOUBLE) return kReal;
+  return number == NPY_CFLOAT || number == NPY_CDOUBLE ? kComplex : -1;
+}
+
+int numpy_type_of(uint8_t code, uint8_t bits) {
+  static constexpr struct {
+    uint8_t code, bits;
+    int number;
+  } kTypes[] = {
+      {kReal, 32, NPY_FLOAT32},      {kReal, 64, NPY_FLOAT64},        {kSigned, 64, NPY_INT64},
+      {kSigned, 32, NPY_INT32},      {kUnsigned, 8, NPY_UINT8},       {kSigned, 16, NPY_INT16},
+      {kSigned, 8, NPY_INT8},        {kUnsigned, 16, NPY_UINT16},     {kUnsigned, 32, NPY_UINT32},
+      {kUnsigned, 64, NPY_UINT64},   {kReal, 16, NPY_HALF},           {kBool, 8, NPY_BOOL},
+      {kComplex, 64, NPY_COMPLEX64}, {kComplex, 128, NPY_COMPLEX128}, {kBfloat, 16, NPY_UINT16},
+  };
+  for (const auto& type : kTypes) {
+    if (type.code == code && type.bits == bits) return type.number;
+  }
+  return -1;
+}
+
+}  // namespace
+
+bool load_numpy() { return numpy_loaded || (numpy_loaded = _import_array() == 0); }
+
+bool is_plain_array(PyObject* value) { return numpy_loaded && PyArray_CheckExact(value); }
+
+bool is_array_of(PyObject* value, PyObject* dtype) {
+  return is_plain_array(value) &&
+         (dtype == Py_None || reinterpret_cast<PyObject*>(PyArray_DESCR(as_array(value))) == dtype);
+}
+
+bool is_shareable(PyObject* value) {
+  PyArrayObject* array = as_array(value);
+  return PyArray_ISCARRAY_RO(array) && PyArray_NDIM(array) <= kMaxRank && type_code_of(array) >= 0;
+}
+
+void write_array_descriptor(PyObject* value, Writer& out) {
+  PyArrayObject* array = as_array(value);
+  int rank = PyArray_NDIM(array);
+  uint8_t* at = out.reserve(sizeof(TensorHead) + rank * sizeof(int64_t));
+  if (!at) return;
+  new (at) TensorHead{static_cast<uint8_t>(type_code_of(array)),
+                      static_cast<uint8_t>(PyArray_ITEMSIZE(array) * 8),
+                      !PyArray_ISWRITEABLE(array),
+                      static_cast<uint8_t>(rank),
+                      kCpu,
+                      0,
+                      0,
+                      reinterpret_cast<uintptr_t>(PyArray_DATA(array))};
+  for (int axis = 0; axis < rank; ++axis) {
+    int64_t extent = PyArray_DIM(array, axis);
+    std::memcpy(at + sizeof(TensorHead) + axis * sizeof extent, &extent, sizeof extent);
+  }
+}
+
+void skip_tensor_descriptor(Reader& in) {
+  if (auto* head = in.in_place<TensorHead>()) {
+    in.take(head->rank * sizeof(int64_t) + head->file_length);
+  }
+}
+
+PyRef read_tensor(Peer* peer, PyRef ref, Reader in) {
+  if (!load_numpy()) return {};
+  const volatile TensorHead& head = *in.in_place<TensorHead>();
+  int type = numpy_type_of(head.type_code, head.bits);
+  bool valid = type >= 0 && head.rank <= kMaxRank && head.device_type == kCpu;
+  npy_intp shape[kMaxRank];
+  long long bytes = head.bits / 8;
+  for (int axis = 0; valid && axis < head.rank; ++axis) {
+    shape[axis] = in.get<int64_t>();
+    valid = shape[axis] >= 0 && !__builtin_mul_overflow(bytes, shape[axis], &bytes);
+  }
+  if (!valid) return fail(PyExc_ValueError, "malformed message: bad tensor descriptor");
+
+  void* data = reinterpret_cast<void*>(head.address);
+  if (!peer->state->shares_addresses) {
+    // Addresses mean nothing across processes: the peer maps the file and checks the bounds.
+    const uint8_t* file = in.take(head.file_length);
+    ref = PyRef::take(PyObject_CallMethod(peer->object(), "map_tensor", "Os#KL", ref.get(), file,
+                                          Py_ssize_t{head.file_length}, head.address, bytes));
+    if (!ref) return {};
+    PyRef address = PyRef::take(PyObject_GetAttrString(ref.get(), "address"));
+    if (!address) return {};
+    data = PyLong_AsVoidPtr(address.get());
+  }
+  alignas(64) static char nothing[1];  // numpy would allocate for a null pointer
+  PyRef array = PyRef::take(PyArray_NewFromDescr(
+      &PyArray_Type, PyArray_DescrFromType(type), head.rank, shape, nullptr, bytes ? data : nothing,
+      head.read_only ? NPY_ARRAY_CARRAY_RO : NPY_ARRAY_CARRAY, nullptr));
+  if (!array || PyArray_SetBaseObject(as_array(array.get()), ref.release()) < 0) return {};
+  if (head.type_code == kBfloat) return call_method(peer->object(), "as_bfloat16", array.get());
+  return array;
+}
+
+}  // namespace packcall

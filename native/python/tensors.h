@@ -1,0 +1,38 @@
+// Tensor descriptors, and their conversion to and from numpy arrays. Needs the GIL.
+#pragma once
+
+#include "python/peer.h"
+
+#include <string>
+
+namespace packcall {
+
+// The fixed part of a tensor's entry. `rank` extents follow, then `file_length` bytes of name.
+struct __attribute__((packed, may_alias)) TensorHead {
+  uint8_t type_code;  // as in DLPack
+  uint8_t bits;
+  uint8_t read_only;
+  uint8_t rank;
+  int32_t device_type;
+  int32_t device_id;
+  uint32_t file_length;
+  uint64_t address;  // an offset, when a file is named
+};
+static_assert(sizeof(TensorHead) == 24);
+
+// True for numpy.ndarray itself, once numpy's C API has been loaded.
+bool is_plain_array(PyObject* value);
+// True for a plain array with that very dtype object, or with any if `dtype` is None.
+bool is_array_of(PyObject* value, PyObject* dtype);
+// Whether Java, in this process, can use the memory of a plain array as it stands.
+bool is_shareable(PyObject* array);
+// Loads numpy's C API, importing numpy if need be.
+bool load_numpy();
+// Writes the descriptor of a shareable array.
+void write_array_descriptor(PyObject* array, Writer& out);
+// Moves past a descriptor.
+void skip_tensor_descriptor(Reader& in);
+// An array over the described memory, which `ref` keeps alive. The descriptor must be whole.
+PyRef read_tensor(Peer* peer, PyRef ref, Reader in);
+
+}  // namespace packcall

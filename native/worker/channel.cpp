@@ -1,0 +1,225 @@
+#include "worker/channel.h"
+
+#include <dirent.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <string>
+#include <thread>
+
+#include "platform/threads.h"
+#include "python/calls.h"
+
+namespace packcall {
+namespace {
+
+constexpr char kCapsuleName[] = "packcall.channel";
+constexpr size_t kChunkBytes = 64 << 10;
+
+using Clock = std::chrono::steady_clock;
+constexpr std::chrono::microseconds kSpin{100};
+constexpr std::chrono::microseconds kSlowYield{1'000};
+constexpr std::chrono::microseconds kSoon{20'000};
+constexpr std::chrono::microseconds kMaxPause{250'000};
+
+// The two sides take turns. A message longer than a chunk goes piece by piece, each but the last
+// answered by an empty post.
+struct Mailbox {
+  struct alignas(64) Side {
+    std::atomic<uint32_t> posts;
+    uint32_t message_size;
+  };
+  Side java, python;
+  alignas(64) std::atomic<uint32_t> java_asleep;
+  alignas(64) std::atomic<uint32_t> python_asleep;
+  // Java's post count when its last message had been read whole: a call that a dead worker never
+  // took may safely go to another.
+  alignas(64) std::atomic<uint32_t> taken;
+  alignas(64) uint8_t chunk[kChunkBytes];
+};
+static_assert(offsetof(Mailbox, chunk) == 320);
+
+// Used by one thread at a time. Nothing here needs the GIL; false means that Java has gone.
+class Channel {
+ public:
+  Channel(int socket, Mailbox* mailbox) : socket_(socket), mailbox_(mailbox) {}
+  ~Channel() {
+    close(socket_);
+    munmap(mailbox_, sizeof(Mailbox));
+  }
+
+  bool send(const Writer& message) {
+    for (size_t sent = 0;;) {
+      size_t piece = std::min(kChunkBytes, message.size() - sent);
+      std::memcpy(mailbox_->chunk, message.data() + sent, piece);
+      mailbox_->python.message_size = static_cast<uint32_t>(message.size());
+      post();
+      if ((sent += piece) == message.size()) return true;
+      if (!await()) return false;
+    }
+  }
+
+  bool receive(Writer& message) {
+    if (!await()) return false;
+    size_t size = mailbox_->java.message_size;
+    message.rewind(0);
+    uint8_t* target = message.reserve(size);
+    if (!target) return false;
+    for (size_t received = 0;;) {
+      size_t piece = std::min(kChunkBytes, size - received);
+      std::memcpy(target + received, mailbox_->chunk, piece);
+      if ((received += piece) == size) break;
+      post();
+      if (!await()) return false;
+    }
+    mailbox_->taken.store(seen_, std::memory_order_release);
+    return size >= sizeof(Header);
+  }
+
+ private:
+  void post() {
+    mailbox_->python.posts.fetch_add(1);
+    if (mailbox_->java_asleep.load()) ::send(socket_, "!", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+  }
+
+  bool arrived() const { return mailbox_->java.posts.load() != seen_; }
+
+  // A reply that comes within microseconds is not worth a sleep, which costs tens of them.
+  void spin() {
+    for (int i = 0; i < 64 && !arrived(); ++i) relax_cpu();
+    if (arrived()) return;
+    Clock::time_point start = Clock::now(), now = start;
+    if (start < yields_resume_at_) return;
+    for (; !arrived() && now - start < kSpin; now = Clock::now()) std::this_thread::yield();
+    if (now - start > kSlowYield) suspend_yields(now);
+  }
+
+  // With no core to spare, a yield gives away a whole time slice, while a sleeper is woken at once.
+  // The pause grows for as long as that lasts.
+  void suspend_yields(Clock::time_point now) {
+    bool again = now - yields_resume_at_ < std::max(pause_, kSoon);
+    pause_ = again ? std::min(4 * pause_, kMaxPause) : kSlowYield;
+    yields_resume_at_ = now + pause_;
+  }
+
+  bool await() {
+    spin();
+    while (!arrived()) {
+      mailbox_->python_asleep.store(1);
+      char bells[64];
+      ssize_t count = arrived() ? 1 : read(socket_, bells, sizeof bells);
+      mailbox_->python_asleep.store(0);
+      if (count == 0 || (count < 0 && errno != EINTR)) return false;
+    }
+    ++seen_;
+    return true;
+  }
+
+  int socket_;
+  Mailbox* mailbox_;
+  uint32_t seen_ = 0;
+  std::chrono::microseconds pause_ = kSlowYield;
+  Clock::time_point yields_resume_at_;
+};
+
+// The channel of the call that this thread is part of; nested calls use it too.
+thread_local Channel* current_channel = nullptr;
+
+Channel* as_channel(PyObject* capsule) {
+  return static_cast<Channel*>(PyCapsule_GetPointer(capsule, kCapsuleName));
+}
+
+// Sends `message` if it is not empty, and answers calls until something else arrives in its place.
+bool converse(Peer* peer, Channel& channel, Writer& message) {
+  for (;;) {
+    {
+      WithoutGil unlocked;
+      if (message.size() > 0 && !channel.send(message)) return false;
+      message.shrink();
+      if (!channel.receive(message)) return false;
+    }
+    if (message.data()[0] == kReturn || message.data()[0] == kRaise) return true;
+    dispatch(peer, current_thread(), message.data(), message.size(), message);
+    if (forked) _exit(0);  // a forked child that returns from a call must not answer it
+  }
+}
+
+class ChannelTransport final : public Transport {
+ public:
+  bool acquire(Peer* peer, Lease& lease) override {
+    if (!current_channel) {  // a thread of Python's own
+      PyRef borrowed = call_method(peer->object(), "borrow_channel");
+      if (!borrowed || !(current_channel = as_channel(borrowed.get()))) return false;
+      lease.state = borrowed.release();
+    }
+    lease.frame = new uint8_t[kFrameBytes];
+    return true;
+  }
+
+  bool exchange(Peer* peer, Lease&, Writer& message) override {
+    return converse(peer, *current_channel, message) ||
+           fail(PyExc_RuntimeError, "the connection to the JVM has closed");
+  }
+
+  void release(Peer* peer, Lease& lease) override {
+    delete[] lease.frame;
+    if (PyRef borrowed = PyRef::take(static_cast<PyObject*>(lease.state))) {
+      current_channel = nullptr;
+      PyRef error = PyErr_Occurred() ? take_exception() : PyRef();
+      if (!call_method(peer->object(), "return_channel", borrowed.get())) PyErr_Clear();
+      if (error) raise_exception(std::move(error));
+    }
+  }
+};
+
+void remove_folder(const std::string& path) {
+  if (DIR* folder = opendir(path.c_str())) {
+    while (dirent* entry = readdir(folder)) unlinkat(dirfd(folder), entry->d_name, 0);
+    closedir(folder);
+  }
+  rmdir(path.c_str());
+}
+
+}  // namespace
+
+std::unique_ptr<Transport> new_channel_transport() { return std::make_unique<ChannelTransport>(); }
+
+PyObject* open_channel(PyObject*, PyObject* args) {
+  int socket, file;
+  if (!PyArg_ParseTuple(args, "ii", &socket, &file)) return nullptr;
+  void* memory = mmap(nullptr, sizeof(Mailbox), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (memory == MAP_FAILED) return PyErr_SetFromErrno(PyExc_OSError);
+  return PyCapsule_New(new Channel(socket, static_cast<Mailbox*>(memory)), kCapsuleName,
+                       [](PyObject* capsule) { delete as_channel(capsule); });
+}
+
+PyObject* serve_channel(Peer* peer, PyObject* capsule) {
+  if (!(current_channel = as_channel(capsule))) return nullptr;
+  std::vector<uint8_t> frame(kChunkBytes);
+  Writer message(frame.data(), frame.size());
+  converse(peer, *current_channel, message);
+  current_channel = nullptr;
+  Py_RETURN_NONE;
+}
+
+PyObject* watch_parent(PyObject*, PyObject* args) {
+  int lifeline;
+  const char *first, *second;
+  if (!PyArg_ParseTuple(args, "i(yy)", &lifeline, &first, &second)) return nullptr;
+  std::thread([lifeline, first = std::string(first), second = std::string(second)] {
+    char byte;
+    for (ssize_t count; (count = read(lifeline, &byte, 1)) > 0 || (count < 0 && errno == EINTR);) {
+    }
+    remove_folder(first);
+    remove_folder(second);
+    if (getpgrp() == getpid()) kill(0, SIGKILL);
+    _exit(1);
+  }).detach();
+  Py_RETURN_NONE;
+}
+
+}  // namespace packcall

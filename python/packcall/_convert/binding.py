@@ -1,0 +1,168 @@
+"""Applies type hints to whole calls, and checks a Java method against a Python signature."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import typing
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from packcall._convert.direct_arguments import expectations
+from packcall._convert.hints import Convert, Mismatch, converter, hints_of, snake_case
+from packcall._core.function import Function
+from packcall._core.registry import near_names
+
+_HIDE_FRAMES = True
+
+# For positions, for keywords, for *args and for **kwargs.
+_Steering = tuple[list[Convert | None], dict[str, Convert | None], Convert | None, Convert | None]
+
+# By the function behind a bound method, which is made anew for each call.
+_method_steering: weakref.WeakKeyDictionary[Any, _Steering] = weakref.WeakKeyDictionary()
+
+
+def _signature(function: Any) -> inspect.Signature | None:
+    if isinstance(function, Function):
+        function = function._live_target()
+    try:
+        return inspect.signature(function)
+    except (TypeError, ValueError):
+        return None
+
+
+def _hint_source(function: Any) -> Any:
+    while isinstance(function, functools.partial):
+        function = function.func
+    if isinstance(function, type):
+        return function if hasattr(function, "__dataclass_fields__") else function.__init__  # type: ignore[misc]
+    function = inspect.unwrap(function)
+    return function if inspect.isroutine(function) else type(function).__call__
+
+
+def _plan(function: Any) -> _Steering:
+    signature = _signature(function)
+    hints = hints_of(_hint_source(function)) if signature else {}
+    positional, named, rest, other_names = [], {}, None, None
+    for name, parameter in signature.parameters.items() if signature else ():
+        convert = converter(hints.get(name, Any))
+        if parameter.default is None and convert:
+            convert = converter(typing.Optional[hints[name]])  # noqa: UP045
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            rest = convert
+        elif parameter.kind is parameter.VAR_KEYWORD:
+            other_names = convert
+        else:
+            named[name] = convert
+            if parameter.kind is not parameter.KEYWORD_ONLY:
+                positional.append(convert)
+    return positional, named, rest, other_names
+
+
+def steered(function: Any) -> Any:
+    if inspect.ismethod(function) and inspect.isfunction(function.__func__):
+        if function.__func__ not in _method_steering:
+            _method_steering[function.__func__] = _plan(function)
+        positional, named, rest, other_names = _method_steering[function.__func__]
+    else:
+        positional, named, rest, other_names = _plan(function)
+    if not (rest or other_names or any(named.values())):
+        return function
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        place: int | str = 0
+        try:
+            converted = list(args)
+            for place, value in enumerate(args):
+                if convert := (positional[place] if place < len(positional) else rest):
+                    converted[place] = convert(value)
+            for place, value in kwargs.items():
+                if convert := named.get(place, other_names):
+                    kwargs[place] = convert(value)
+        except Mismatch as error:
+            raise error.at(f"argument {place + 1 if isinstance(place, int) else place!r}") from None
+        return function(*converted, **kwargs)
+
+    if not rest and (expected := expectations(positional)):
+        call._packcall_direct = (function, expected)  # type: ignore[attr-defined]
+    return call
+
+
+def check_arity(function: Any, count: int, keywords: list[str], varargs: bool = False) -> None:
+    """Raises TypeError unless `function` can be called so. With `varargs`, more may follow."""
+    if (signature := _signature(function)) is None:
+        return
+    try:
+        (signature.bind_partial if varargs else signature.bind)(
+            *range(count), **dict.fromkeys(keywords)
+        )
+    except TypeError as error:
+        name = getattr(function, "_name", None) or getattr(function, "__name__", "the function")
+        raise TypeError(f"{name}{signature} cannot take {count} argument(s): {error}") from None
+
+
+def bind_member(
+    owner: Any,
+    name: str,
+    count: int,
+    keywords: list[str],
+    varargs: bool,
+    may_read: bool,
+    may_call_owner: bool,
+) -> Any:
+    """The function that a Java method of this name and arity stands for.
+
+    With `may_read`, an attribute will do. With `may_call_owner`, so will a callable owner.
+    """
+    candidates = (name, snake_case(name), snake_case(name).removesuffix("_"))
+    for found in candidates:
+        declared = inspect.getattr_static(type(owner), found, None)
+        is_property = isinstance(declared, property | functools.cached_property)
+        if is_property or hasattr(owner, found):
+            break
+    else:
+        if may_call_owner and callable(owner):
+            check_arity(owner, count, keywords, varargs)
+            return Function._wrap(owner)._shared()
+        label = getattr(owner, "__name__", type(owner).__name__)
+        wanted = " or ".join(map(repr, dict.fromkeys(candidates)))
+        raise LookupError(f"{label} has no {wanted}{near_names(candidates[1], dir(owner))}")
+    if is_property or not callable(function := getattr(owner, found)):
+        if not may_read:
+            raise TypeError(f"{found!r} is not a function; to read it, declare no parameters")
+        return lambda: getattr(owner, found)
+    check_arity(function, count, keywords, varargs)
+    return Function._wrap(function)._shared()
+
+
+def bind_close(owner: Any) -> Callable[[], None]:
+    """For Java's AutoCloseable, which an owner with no `close` may be bound to as well."""
+    return lambda: owner.close() if hasattr(owner, "close") else None
+
+
+def boxed(function: Function, name: str, signature: Any) -> Callable[..., Any]:
+    parts = typing.get_args(signature)
+    if typing.get_origin(signature) is not typing.get_origin(Callable[[], None]):
+        raise TypeError(f"give the signature as Callable[[int, int], int], not {signature!r}")
+    checks = None if parts[0] is ... else [converter(hint, strict=True) for hint in parts[0]]
+    check_result = converter(parts[1], strict=True)
+    if checks is not None:
+        check_arity(function, len(checks), [])
+
+    def checked(check: Convert | None, value: Any, place: str) -> Any:
+        try:
+            return check(value) if check else value
+        except Mismatch as error:
+            raise error.at(f"{name}: {place}") from None
+
+    def call(*args: Any) -> Any:
+        if checks is not None:
+            if len(args) != len(checks):
+                raise TypeError(f"{name} takes {len(checks)} argument(s), not {len(args)}")
+            pairs = enumerate(zip(checks, args, strict=True), 1)
+            args = tuple(checked(check, value, f"argument {i}") for i, (check, value) in pairs)
+        return checked(check_result, function(*args), "result")
+
+    call.__name__ = call.__qualname__ = name
+    return call

@@ -1,0 +1,85 @@
+"""Exceptions at the boundary, and how a Python one is described to Java."""
+
+from __future__ import annotations
+
+from packcall import _native
+from packcall._hosts.embedded import jpype_bridge
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+class CallCancelled(BaseException):
+    """Raised inside a Python function whose Java caller has timed out or been interrupted.
+
+    Like KeyboardInterrupt, it passes through `except Exception`.
+    """
+
+    __module__ = "packcall"
+
+
+class JavaError(Exception):
+    """A Java exception seen from a worker process, where there is no JPype object for it.
+
+    If it is raised back to Java, Java gets the original exception.
+    """
+
+    __module__ = "packcall"
+    java_type: str
+    """The name of the Java class, such as "java.io.IOException"."""
+    _ref: _native.JavaRef
+
+
+def java_error(ref: _native.JavaRef, description: str) -> JavaError:
+    error = JavaError(description)
+    error.java_type = description.partition(":")[0]
+    error._ref = ref
+    return error
+
+
+class ByReference:
+    """Makes a value cross as a handle, whatever its type."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+
+def type_name(kind: type) -> str:
+    module = kind.__module__
+    return (
+        kind.__qualname__ if module in ("builtins", "__main__") else f"{module}.{kind.__qualname__}"
+    )
+
+
+def message_of(error: BaseException) -> str:
+    try:
+        return str(error)
+    except BaseException:
+        return "<the exception's __str__ failed>"
+
+
+def plan_error(kind: type) -> tuple[str, Callable[[BaseException], bool] | None]:
+    """For errors.cpp: the name of an exception type and, if an instance could be one of Java's
+    own exceptions, a test for that."""
+    if issubclass(kind, JavaError):
+        return type_name(kind), lambda error: hasattr(error, "_ref")
+    return type_name(kind), (lambda _error: True) if jpype_bridge.is_java_type(kind) else None
+
+
+def locate(error: BaseException, root: int | str | None, route: str) -> BaseException:
+    """Says where in the arguments or the result a conversion failed."""
+    if not isinstance(error, Exception):
+        return error
+    if len(route) > 200:
+        route = f"{route[:100]}...{route[-100:]}"
+    place = "result" if root is None else f"argument {root!r}"
+    message = f"{place}{', ' if route else ''}{route.removeprefix('.')}: {message_of(error)}"
+    if type(error) in (TypeError, ValueError, OverflowError, RuntimeError):
+        error.args = (message,)
+        return error
+    located = TypeError(message)
+    located.__cause__ = error
+    return located

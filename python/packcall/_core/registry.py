@@ -1,0 +1,132 @@
+"""The one table of packed functions by name."""
+
+from __future__ import annotations
+
+import contextvars
+import sys
+import threading
+
+from packcall._core.import_hooks import when_imported
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+    from typing import Any, Protocol
+
+    class Mirror(Protocol):
+        """Another registry that is consulted after ours, and told of our names."""
+
+        def lookup(self, name: str) -> Callable[..., Any] | None: ...
+        def names(self) -> Iterable[str]: ...
+        def publish(self, name: str, function: Callable[..., Any]) -> None: ...
+        def withdraw(self, name: str) -> None: ...
+
+    Snapshot = dict[str, tuple[Any, int | None]]
+
+RESERVED = "packcall."
+
+# The Java `Python` object on whose behalf code is running; closing it drops the names it made.
+current_owner: contextvars.ContextVar[int | None] = contextvars.ContextVar("owner", default=None)
+
+_entries: Snapshot = {}
+_lock = threading.RLock()
+_mirrors: list[Mirror] = []
+
+
+def add(name: str, function: Callable[..., Any], override: bool) -> None:
+    if not isinstance(name, str) or not name:
+        raise ValueError(f"a function's name must be a string that is not empty, not {name!r}")
+    if name.startswith(RESERVED):
+        raise ValueError(f"{name!r}: names under {RESERVED!r} are reserved; choose another prefix")
+    owner = current_owner.get()
+    with _lock:
+        if not override and lookup(name) is not None:
+            raise ValueError(
+                f"a function is already registered as {name!r}; pass override to replace it"
+            )
+        replaced = _entries.get(name)  # dies outside the lock
+        _entries[name] = (function, None if owner is None or _importing() else owner)
+        for mirror in _mirrors:
+            mirror.publish(name, function)
+    del replaced
+
+
+def _importing() -> bool:
+    """A module registers its names only once, so they outlive whoever first imported it."""
+    frame: Any = sys._getframe()
+    while frame is not None and frame.f_globals.get("__name__") != "packcall._services.builtins":
+        if frame.f_code.co_filename.startswith("<frozen importlib"):
+            return True
+        frame = frame.f_back
+    return False
+
+
+def lookup(name: str) -> Callable[..., Any] | None:
+    if entry := _entries.get(name):
+        return entry[0]  # type: ignore[no-any-return]
+    if name.startswith(RESERVED):
+        from packcall._services import builtins
+
+        return builtins.lookup(name)
+    return next(filter(None, (mirror.lookup(name) for mirror in _mirrors)), None)
+
+
+def remove(name: str) -> bool:
+    with _lock:
+        removed = _entries.pop(name, None)
+        for mirror in _mirrors if removed else ():
+            mirror.withdraw(name)
+    return removed is not None
+
+
+def remove_owned_by(owner: int) -> None:
+    for name, (_, made_by) in list(_entries.items()):
+        if made_by == owner:
+            remove(name)
+
+
+def names() -> list[str]:
+    return sorted({*_entries, *(name for mirror in _mirrors for name in mirror.names())})
+
+
+def near_names(name: str, known: Iterable[str]) -> str:
+    """The end of an error message: a suggestion, or nothing."""
+    import difflib
+
+    near = difflib.get_close_matches(name, list(known), n=3)
+    return f"; did you mean {' or '.join(map(repr, near))}?" if near else ""
+
+
+def missing(name: str) -> str:
+    return (
+        f"no function is registered as {name!r}{near_names(name, names()) or '; register it first'}"
+    )
+
+
+def snapshot() -> Snapshot:
+    return dict(_entries)
+
+
+def restore(saved: Snapshot) -> None:
+    for name in _entries.keys() - saved.keys():
+        remove(name)
+    for name, entry in saved.items():
+        if _entries.get(name) is not entry:
+            add(name, entry[0], override=True)
+            _entries[name] = entry
+
+
+def join(mirror: Mirror) -> None:
+    with _lock:
+        _mirrors.append(mirror)
+        for name, (function, _) in list(_entries.items()):
+            mirror.publish(name, function)
+
+
+def _join_tvm(tvm_ffi: Any) -> None:
+    from packcall._services.tvm import TvmRegistry
+
+    join(TvmRegistry(tvm_ffi))
+
+
+when_imported("tvm_ffi", _join_tvm)

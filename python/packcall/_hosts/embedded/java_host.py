@@ -1,0 +1,54 @@
+"""Fits the interpreter to life inside a JVM, and does at exit what finalising it would."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import sys
+import threading
+
+from packcall._core.import_hooks import when_imported
+from packcall._hosts.embedded import signals
+
+_THREAD_PATIENCE_SECONDS = 5  # half of the deadline in Shutdown.java
+
+
+def prepare() -> None:
+    """Runs once, on Python's main thread, straight after the interpreter has started."""
+    signals.guard(java_is_host=True)
+    # A piped stdout is block-buffered, and a service's output would appear hours late.
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(line_buffering=True)
+    when_imported("jpype", _attach_jpype)
+
+
+def _attach_jpype(_module: object) -> None:
+    from packcall._hosts.embedded import jpype_bridge
+
+    jpype_bridge.attach()
+
+
+def run_exit_handlers() -> None:
+    """The interpreter is never finalised, since Java threads may be inside it."""
+    try:
+        flush_output()  # in case the JVM's patience ends during what follows
+        waiter = threading.Thread(target=_await_threads, name="packcall-exit", daemon=True)
+        waiter.start()
+        waiter.join(_THREAD_PATIENCE_SECONDS)
+        getattr(atexit, "_run_exitfuncs", lambda: None)()
+    finally:
+        flush_output()
+
+
+def _await_threads() -> None:
+    for stop_executors in reversed(getattr(threading, "_threading_atexits", ())):
+        stop_executors()
+    for thread in threading.enumerate():
+        if not thread.daemon and thread is not threading.main_thread():
+            thread.join()
+
+
+def flush_output() -> None:
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        with contextlib.suppress(AttributeError, OSError, ValueError):
+            stream.flush()  # type: ignore[union-attr]

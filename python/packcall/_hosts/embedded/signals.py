@@ -1,0 +1,112 @@
+"""Keeps the JVM's signal handlers in place, whatever is imported after it has started."""
+
+from __future__ import annotations
+
+import _imp
+import _signal  # type: ignore[import-not-found]  # `signal` would add enum to every start
+import faulthandler
+import os
+import sys
+
+from packcall import _native
+from packcall._core.import_hooks import when_imported
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+FAULTS = (_signal.SIGSEGV, _signal.SIGBUS, _signal.SIGFPE, _signal.SIGILL)
+TERMINATION = (_signal.SIGINT, _signal.SIGTERM, _signal.SIGHUP)
+_RUNTIME = (_signal.SIGUSR2, _signal.SIGQUIT, _signal.SIGPIPE, _signal.SIGXFSZ)
+
+_guarded: tuple[int, ...] = ()
+_saved = b""
+_loads_running = 0
+
+
+def guard(*, java_is_host: bool) -> None:
+    """From now on nothing replaces the JVM's handlers. The host keeps Ctrl-C and SIGTERM."""
+    global _guarded
+    if _guarded:
+        return
+    _guarded = FAULTS + (TERMINATION + _RUNTIME if java_is_host else (_signal.SIGUSR2,))
+    # Even disable() is fatal: it would put back the handlers from before the JVM started.
+    vars(faulthandler).update(enable=_do_nothing, disable=_do_nothing)
+    _wrap(_signal, "signal", _ignoring_guarded)
+    _wrap(_imp, "create_dynamic", _keeping_handlers)
+    _wrap(_imp, "exec_dynamic", _keeping_handlers)
+    when_imported("ctypes", lambda ctypes: _wrap(ctypes, "_dlopen", _guarding_libraries))
+
+
+def repair() -> None:
+    """Undoes what was done to a JVM's handlers before packcall joined it."""
+    if faulthandler.is_enabled():
+        # Left on, it would restore the handlers from before the JVM while Python exits.
+        intact = _native.save_handlers(tuple(filter(_native.jvm_handles, FAULTS)))
+        faulthandler.disable()
+        _native.restore_handlers(intact)
+    for number in FAULTS:
+        if not _native.jvm_handles(number):
+            _native.forward_to_jvm(number)
+
+
+def _wrap(module: Any, private_name: str, wrapper: Callable[[Any], Any]) -> None:
+    if hasattr(module, private_name):
+        setattr(module, private_name, wrapper(getattr(module, private_name)))
+        return
+    import warnings
+
+    warnings.warn(
+        f"this Python has no {module.__name__}.{private_name}, so a library could replace the "
+        "JVM's signal handlers and crash it; use Python 3.10 to 3.13, or workers",
+        RuntimeWarning,
+        stacklevel=2,
+    )
+
+
+def _do_nothing(*args: object, **kwargs: object) -> None:
+    pass
+
+
+def _ignoring_guarded(install: Callable[[Any, Any], Any]) -> Any:
+    def install_unless_guarded(signalnum: Any, handler: Any, /) -> Any:
+        return _signal.SIG_DFL if signalnum in _guarded else install(signalnum, handler)
+
+    return install_unless_guarded
+
+
+def _keeping_handlers(load: Callable[..., Any]) -> Any:
+    def load_and_restore(*args: Any, **kwargs: Any) -> Any:
+        global _saved, _loads_running
+        if _loads_running == 0:  # a nested load could see a handler that is about to be undone
+            _saved = _native.save_handlers(_guarded)
+        _loads_running += 1
+        try:
+            return load(*args, **kwargs)
+        finally:
+            _loads_running -= 1
+            _native.restore_handlers(_saved)
+
+    return load_and_restore
+
+
+def _guarding_libraries(dlopen: Callable[..., Any]) -> Any:
+    load = _keeping_handlers(dlopen)
+
+    def guarded_load(name: Any, *args: Any) -> Any:
+        # This library's constructor takes SIGSEGV. Restoring afterwards is too late for a busy JVM.
+        path = os.fsencode(name) if name else b""
+        is_tvm = os.path.basename(path).startswith(b"libtvm_ffi.")
+        if is_tvm and "tvm_ffi.core" not in sys.modules and not _native.load_without_handlers(path):
+            import warnings
+
+            warnings.warn(
+                "this system has no seccomp filters, so loading tvm_ffi can crash a busy JVM; "
+                "import it before Java threads are at work, or use workers",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        return load(name, *args)
+
+    return guarded_load

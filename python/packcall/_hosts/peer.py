@@ -1,0 +1,113 @@
+"""Python's end of a connection to Java: the methods that native code calls for rare things."""
+
+from __future__ import annotations
+
+import types
+
+from packcall import _native
+from packcall._convert import converters, java_objects, plans
+from packcall._core import errors
+from packcall._core.function import Function
+from packcall._services import builtins
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Coroutine
+    from typing import Any
+
+    from packcall._convert.tensors import Export, Placement
+
+_HIDE_FRAMES = True
+
+# Kinds of handle, as in frame.h.
+_FUNCTION, _ITERATOR, _FUTURE, _ERROR = 2, 6, 7, 8
+_PROXIES = {_ITERATOR: java_objects.JavaIterator, _FUTURE: java_objects.JavaFuture}
+
+_UNSTEERING_HINTS = {int, float, str, bool, bytes, "int", "float", "str", "bool", "bytes"}
+
+
+def adapt(function: Any) -> Any:
+    """`function`, or a wrapper that converts its arguments as its type hints ask."""
+    if isinstance(function, Function):
+        target = function._live_target()
+        return function if isinstance(target, _native.JavaRef) else adapt(target)
+    plain = getattr(function, "__func__", function)
+    if isinstance(plain, types.BuiltinFunctionType):
+        return function
+    if isinstance(plain, types.FunctionType) and not hasattr(plain, "__wrapped__"):
+        hints = [hint for name, hint in plain.__annotations__.items() if name != "return"]
+        if all(isinstance(hint, type | str) and hint in _UNSTEERING_HINTS for hint in hints):
+            return function  # the common case, which needs neither typing nor inspect
+    from packcall._convert.binding import steered
+
+    return steered(function)
+
+
+class Peer(_native.Peer):
+    plan_type = staticmethod(plans.plan_type)
+    plan_record = staticmethod(plans.plan_record)
+    plan_error = staticmethod(errors.plan_error)
+    decode_extension = staticmethod(converters.decode)
+    locate = staticmethod(errors.locate)
+    on_raise: Callable[[BaseException], None] | None = None
+    """Is shown each exception that leaves for Java."""
+
+    def plan_call(self, function: Any) -> Any:
+        """What `resolve` in calls.cpp keeps for a function."""
+        adapted = adapt(function)
+        is_wrapper = adapted is not function and isinstance(adapted, types.FunctionType)
+        direct = getattr(adapted, "_packcall_direct", None) if is_wrapper else None
+        return (adapted, *direct) if direct else adapted
+
+    def call_named(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        if name == "cancel":
+            return self._cancel(*args)
+        if name == "hold_java":
+            return self.follow_java(*args)
+        if name == "call":
+            return adapt(args[0])(*args[1:], **kwargs)
+        if name == "call_method":
+            return adapt(builtins.find("get_member")(*args[:2]))(*args[2:], **kwargs)
+        return builtins.find(name)(*args, **kwargs)
+
+    def follow_java(self, is_open: bool) -> None:
+        """Is told when a copy of the jar that could be unloaded has a `Python` open, or none."""
+
+    def _cancel(self, call_id: int) -> bool:
+        from packcall._services import event_loop
+
+        thread = self.raise_in_call(call_id, errors.CallCancelled)
+        event_loop.cancel_wait(thread)
+        return thread != 0
+
+    def run_coroutine(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
+        from packcall._services import event_loop
+
+        return event_loop.run(coroutine)
+
+    def import_handle(self, kind: int, ref: _native.JavaRef, name: str) -> Any:
+        if kind == _FUNCTION:
+            return Function._make(ref, name)
+        if kind == _ERROR:
+            return self.import_error(ref, name)
+        return _PROXIES[kind](ref, name) if kind in _PROXIES else self.import_object(ref, name)
+
+    def import_object(self, ref: _native.JavaRef, java_type: str) -> Any:
+        return java_objects.JavaObject(ref, java_type)
+
+    def import_error(self, ref: _native.JavaRef, description: str) -> BaseException:
+        return errors.java_error(ref, description)
+
+    def export_tensor(self, tensor: Any) -> Export | None:
+        from packcall._convert.tensors import export
+
+        return export(tensor, self.place)
+
+    def place(self, array: Any) -> Placement:
+        """Puts an array where Java can read it: in row-major order and native byte order."""
+        raise NotImplementedError
+
+    def as_bfloat16(self, bits: Any) -> Any:
+        from packcall._convert.dlpack import DLTensor
+
+        return DLTensor(bits)

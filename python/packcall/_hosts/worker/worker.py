@@ -1,0 +1,122 @@
+"""A worker process: answers the calls of one Java pool, and dies with it."""
+
+from __future__ import annotations
+
+import _socket
+import atexit
+import contextlib
+import faulthandler
+import os
+import sys
+import threading
+import time
+from importlib.machinery import SourceFileLoader
+
+from packcall import _native
+from packcall._hosts.peer import Peer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from packcall._convert.tensors import Placement
+    from packcall._hosts.worker.shared_memory import SharedMemory
+
+_MAX_IDLE_CHANNELS = 8
+
+
+class WorkerPeer(Peer):
+    def __init__(self, folders: tuple[str, str], name: str) -> None:
+        self._folders, self._name = folders, name
+        self._idle_channels: list[object] = []
+        self._memory: SharedMemory | None = None
+        self._lock = threading.Lock()
+
+    def connect(self, role: bytes) -> object:
+        """Opens a channel: b"S" for one on which Java calls, b"U" for one on which Python does."""
+        connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+        try:
+            connection.connect(os.path.join(self._folders[0], f"{self._name}-socket"))
+            connection.sendall(role)
+            name = b""
+            while not name.endswith(b"\n"):
+                if not (byte := connection.recv(1)):
+                    raise ConnectionError("the JVM has closed the pool")
+                name += byte
+            path = os.path.join(self._folders[name[0] - ord("0")], name[2:-1].decode())
+            with open(path, "r+b") as mailbox:
+                os.unlink(path)
+                return _native.open_channel(connection.detach(), mailbox.fileno())
+        finally:
+            connection.close()
+
+    def borrow_channel(self) -> object:
+        try:
+            return self._idle_channels.pop()
+        except IndexError:
+            return self.connect(b"U")
+
+    def return_channel(self, channel: object) -> None:
+        if len(self._idle_channels) < _MAX_IDLE_CHANNELS:
+            self._idle_channels.append(channel)
+
+    def _shared_memory(self) -> SharedMemory:
+        if self._memory is None:
+            from packcall._hosts.worker.shared_memory import SharedMemory
+
+            with self._lock:
+                self._memory = self._memory or SharedMemory(self._folders, self._name)
+        return self._memory
+
+    def map_tensor(self, ref: _native.JavaRef, file: str, offset: int, size: int) -> object:
+        return self._shared_memory().view(ref, file, offset, size)
+
+    def place(self, array: Any) -> Placement:
+        return self._shared_memory().place(array)
+
+
+def _cache_only_settled_sources() -> None:
+    """A .pyc file is matched to its source by size and whole seconds, so one written just after an
+    edit could hide the next edit from a reload."""
+    write = getattr(SourceFileLoader, "_cache_bytecode", None)
+
+    def write_if_settled(loader: Any, source: str, *rest: Any) -> None:
+        if write and time.time() - os.path.getmtime(source) > 2:
+            write(loader, source, *rest)
+
+    SourceFileLoader._cache_bytecode = write_if_settled  # type: ignore[attr-defined]
+
+
+def _exit() -> None:
+    """Ends without finalising, which would free shared memory that Java may still be reading."""
+    atexit._run_exitfuncs()
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):
+            stream.flush()
+    os._exit(0)
+
+
+def main() -> None:
+    memory_folder, disk_folder, name, slots = sys.argv[1:]
+    del sys.argv[1:]
+    with contextlib.suppress(OSError):
+        os.setsid()  # Ctrl-C is for the JVM, which then stops its workers
+    lifeline = os.dup(0)
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    _native.watch_parent(lifeline, (os.fsencode(memory_folder), os.fsencode(disk_folder)))
+    faulthandler.enable()  # a crash then leaves its Python stack in the last lines of stderr
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    _cache_only_settled_sources()
+
+    peer = WorkerPeer((memory_folder, disk_folder), name)
+    # The last is for cancellations and releases, which must not wait for a call.
+    try:
+        first, *others = [peer.connect(b"S") for _ in range(int(slots) + 1)]
+    except OSError:
+        time.sleep(0.5)  # if the JVM has gone, the lifeline needs a moment to clean up
+        raise
+    for channel in others:
+        threading.Thread(target=peer.serve, args=[channel], name="packcall", daemon=True).start()
+    peer.serve(first)
+    _exit()

@@ -1,0 +1,36 @@
+"""One step at a time through a Python iterable, sync or async, for a Java Stream."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from packcall._services import event_loop
+
+_HIDE_FRAMES = True
+
+
+class Cursor:
+    def __init__(self, source: Any) -> None:
+        self._is_async = hasattr(source, "__aiter__")
+        if not self._is_async and not hasattr(source, "__iter__"):
+            raise TypeError(
+                f"a {type(source).__name__} cannot be streamed; return a generator or an iterable"
+            )
+        self._items = aiter(source) if self._is_async else iter(source)
+
+    def advance(self) -> list[Any]:
+        """The next item in a list, or an empty list at the end."""
+        try:
+            return [event_loop.run(anext(self._items)) if self._is_async else next(self._items)]
+        except (StopIteration, StopAsyncIteration):
+            return []
+
+    def close(self) -> None:
+        if close := getattr(self._items, "aclose" if self._is_async else "close", None):
+            closing = close()
+            if self._is_async:
+                event_loop.run(closing)
+
+
+advance = Cursor.advance
+close = Cursor.close
