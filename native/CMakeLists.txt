@@ -1,6 +1,10 @@
 cmake_minimum_required(VERSION 3.18)
 project(packcall LANGUAGES CXX)
 
+if(NOT UNIX)
+  message(FATAL_ERROR "packcall supports Linux only: native/platform has nothing for ${CMAKE_SYSTEM_NAME}.")
+endif()
+
 option(PACKCALL_WERROR "Treat compiler warnings as errors" OFF)
 option(PACKCALL_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
@@ -17,11 +21,11 @@ find_package(Threads REQUIRED)
 add_library(packcall_launcher MODULE embed/launcher.cpp)
 set(guarded_sources
     module.cpp
-    embed/boot.cpp embed/jni_bridge.cpp embed/jpype_attach.cpp
+    embed/boot.cpp embed/java_entry.cpp embed/jni_bridge.cpp embed/jpype_attach.cpp embed/turnstile.cpp
     worker/channel.cpp
     python/calls.cpp python/codec.cpp python/decode.cpp python/encode.cpp python/errors.cpp
     python/function.cpp python/handles.cpp python/peer.cpp python/tensors.cpp
-    platform/rebind.cpp platform/signals.cpp platform/threads.cpp platform/turnstile.cpp)
+    platform/process.cpp platform/rebind.cpp platform/signals.cpp platform/threads.cpp)
 Python_add_library(_native MODULE WITH_SOABI ${guarded_sources} platform/unwind_barrier.cpp)
 target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
 # See platform/unwind_barrier.cpp: no destructor of ours may run when CPython ends a thread.

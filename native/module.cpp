@@ -1,5 +1,6 @@
 // packcall._native. Its Python signatures are in _native.pyi.
 #include "embed/jpype_attach.h"
+#include "platform/process.h"
 #include "platform/rebind.h"
 #include "platform/signals.h"
 #include "platform/threads.h"
@@ -7,25 +8,28 @@
 #include "python/function.h"
 #include "worker/channel.h"
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
 namespace packcall {
 namespace {
+
+// For an ability that this system lacks, and that packcall can do without.
+PyObject* warn_unless(bool is_done, const char* consequence) {
+  if (!is_done && PyErr_WarnEx(PyExc_RuntimeWarning, consequence, 1) < 0) return nullptr;
+  Py_RETURN_NONE;
+}
 
 // Python exits with the JVM still running, and libjvm's static destructors would then free what
 // its threads still read.
 void keep_jvm_memory() {
   void (*keep)(void*) = [](void*) {};
-  if (java_vm) rebind(as_slot(java_vm->functions->GetEnv), "free", as_slot(keep));
+  if (java_vm) (void)rebind(as_slot(java_vm->functions->GetEnv), "free", as_slot(keep));
 }
 
 PyObject* refuse_java_calls(PyObject*, PyObject*) {
   exiting.store(true);
-  keep_threads_from_ending();
   std::atexit(keep_jvm_memory);
-  Py_RETURN_NONE;
+  return warn_unless(keep_threads_from_ending(),
+                     "on this system a Java thread that calls Python through JPype while Python "
+                     "exits can abort the process; stop such threads first");
 }
 
 PyObject* is_forked(PyObject*, PyObject*) { return PyBool_FromLong(forked); }
@@ -36,11 +40,8 @@ PyObject* forget_fork(PyObject*, PyObject*) {
   Py_RETURN_NONE;
 }
 
-PyObject* trim_heap(PyObject*, PyObject*) {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
-  Py_RETURN_NONE;
+PyObject* return_free_memory(PyObject*, PyObject*) {
+  return warn_unless(trim_heap(), "this C library cannot be asked to give back its free memory");
 }
 
 PyMethodDef functions[] = {
@@ -55,7 +56,9 @@ PyMethodDef functions[] = {
     {"refuse_java_calls", refuse_java_calls, METH_NOARGS, nullptr},
     {"restore_handlers", restore_handlers, METH_O, nullptr},
     {"save_handlers", save_handlers, METH_O, nullptr},
-    {"trim_heap", trim_heap, METH_NOARGS, nullptr},
+    {"serve_channel", serve_channel, METH_VARARGS, nullptr},
+    {"trim_heap", return_free_memory, METH_NOARGS, nullptr},
+    {"use_channels", use_channels, METH_VARARGS, nullptr},
     {"watch_parent", watch_parent, METH_VARARGS, nullptr},
     {},
 };

@@ -1,9 +1,7 @@
 #include "embed/boot.h"
 
-#include "python/py.h"
-
-#include <pthread.h>
-#include <unistd.h>
+#include "platform/process.h"
+#include "platform/threads.h"
 
 #include <clocale>
 #include <condition_variable>
@@ -64,7 +62,7 @@ PyStatus initialise(const char* executable) {
 }
 
 std::string start() {
-  unsetenv("PYTHONHOME");  // the executable decides, here and in Python's child processes
+  unset_variable("PYTHONHOME");  // the executable decides, here and in Python's child processes
   reset_c_locale();
   PyStatus status = initialise(boot.executable.c_str());
   if (PyStatus_Exception(status)) return status.err_msg ? status.err_msg : "Python did not start";
@@ -88,7 +86,7 @@ void* main_thread(void*) {
     boot.stage = Boot::kDone;
   }
   boot.finished.notify_all();
-  for (;;) pause();
+  sleep_for_ever();
 }
 
 }  // namespace
@@ -98,13 +96,7 @@ std::string boot_python(const std::string& executable) {
   if (boot.stage == Boot::kIdle) {
     if (Py_IsInitialized()) return {};
     boot.executable = executable;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 8 << 20);
-    pthread_t thread;
-    int failure = pthread_create(&thread, &attributes, main_thread, nullptr);
-    pthread_attr_destroy(&attributes);
-    if (failure) return "no thread could be started for Python";
+    if (!start_thread(main_thread, 8 << 20)) return "no thread could be started for Python";
     boot.stage = Boot::kRunning;
   }
   boot.finished.wait(lock, [] { return boot.stage == Boot::kDone; });

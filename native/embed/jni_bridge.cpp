@@ -3,8 +3,8 @@
 // A message longer than its frame crosses as a heap block: the frame then holds the block's
 // address, the length is negated, and the receiver frees the block.
 #include "embed/boot.h"
+#include "embed/java_entry.h"
 #include "embed/jpype_attach.h"
-#include "platform/threads.h"
 #include "python/calls.h"
 
 namespace packcall {

@@ -1,9 +1,8 @@
 #include "embed/jpype_attach.h"
 
-#include <dlfcn.h>
 #include <jvmti.h>
-#include <pthread.h>
 
+#include "platform/libraries.h"
 #include "platform/threads.h"
 
 namespace packcall {
@@ -12,15 +11,8 @@ JavaVM* java_vm = nullptr;
 
 namespace {
 
-pthread_key_t detach_key() {
-  static pthread_key_t key = [] {
-    pthread_key_t created;
-    pthread_key_create(&created, [](void*) {
-      if (!exiting.load() && !forked) java_vm->DetachCurrentThread();
-    });
-    return created;
-  }();
-  return key;
+void detach_thread(void*) {
+  if (!exiting.load() && !forked) java_vm->DetachCurrentThread();
 }
 
 bool append_to_system_loader(JNIEnv* env, jstring path) {
@@ -91,8 +83,7 @@ jboolean JNICALL run_shutdown_hooks(JNIEnv* env, jclass, jclass shutdown) {
 
 // In the Python host, JPype has opened libjvm globally.
 bool find_running_vm() {
-  auto list = reinterpret_cast<jint (*)(JavaVM**, jsize, jsize*)>(
-      dlsym(RTLD_DEFAULT, "JNI_GetCreatedJavaVMs"));
+  auto list = find_function<jint(JavaVM**, jsize, jsize*)>("JNI_GetCreatedJavaVMs");
   jsize count = 0;
   return list && list(&java_vm, 1, &count) == JNI_OK && count == 1;
 }
@@ -105,7 +96,7 @@ JNIEnv* current_env(bool& attached) {
   if (attached) {
     WithoutGil unlocked;  // attaching can wait for a safepoint
     if (java_vm->AttachCurrentThreadAsDaemon(&env, nullptr) != JNI_OK) return nullptr;
-    pthread_setspecific(detach_key(), env);
+    at_thread_exit(detach_thread);
   }
   return static_cast<JNIEnv*>(env);
 }

@@ -2,7 +2,7 @@
 // JDK that only JNI can reach. Each function reports a missing part; none assumes it.
 #pragma once
 
-#include "python/py.h"
+#include "platform/py.h"
 
 #include "embed/jni_support.h"
 

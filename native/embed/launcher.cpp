@@ -1,9 +1,8 @@
 // The library that Java loads. It has no state and no link to libpython: it opens the chosen
 // interpreter's libraries and lets the extension bind the native methods. So each class loader
 // can load a copy of it, and all of them share one interpreter.
-#include <dlfcn.h>
-
 #include "embed/jni_support.h"
+#include "platform/libraries.h"
 
 // Opens `libraries` in order; the last is the extension. Returns the reason for a failure, or null.
 PACKCALL_EXPORT jbyteArray JNICALL Java_org_packcall_Native_open(JNIEnv* env, jclass natives,
@@ -15,14 +14,12 @@ PACKCALL_EXPORT jbyteArray JNICALL Java_org_packcall_Native_open(JNIEnv* env, jc
     auto bytes = static_cast<jbyteArray>(env->GetObjectArrayElement(libraries, i));
     std::string path = to_string(env, bytes);
     // If the JVM has brought its own C++ runtime, a second one could only clash with it.
-    bool is_cxx_runtime = path.find("/libstdc++.so") != std::string::npos;
-    if (is_cxx_runtime && dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD)) continue;
+    if (is_second_cxx_runtime(path)) continue;
     // Extension modules expect to find Python's symbols globally.
-    int scope = i + 1 < count ? RTLD_GLOBAL : RTLD_LOCAL;
-    library = dlopen(path.c_str(), RTLD_NOW | RTLD_NODELETE | scope);
-    if (!library) return to_bytes(env, dlerror());
+    library = open_library(path, /*is_global=*/i + 1 < count);
+    if (!library) return to_bytes(env, library_error());
   }
-  auto bind = reinterpret_cast<bool (*)(JNIEnv*, jclass)>(dlsym(library, "packcall_bind_natives"));
+  auto bind = find_function<bool(JNIEnv*, jclass)>("packcall_bind_natives", library);
   if (bind && bind(env, natives)) return nullptr;
   return to_bytes(env, "the jar and the Python package do not match; install one version of both");
 }

@@ -28,34 +28,36 @@ const T* dynamic_table(const link_map* library, Elf64_Sxword tag) {
   return reinterpret_cast<const T*>(address);
 }
 
-void rebind_in_table(const link_map* library, Elf64_Sxword table, Elf64_Sxword size,
+bool rebind_in_table(const link_map* library, Elf64_Sxword table, Elf64_Sxword size,
                      const char* name, void* replacement) {
   const auto* symbols = dynamic_table<Elf64_Sym>(library, DT_SYMTAB);
   const auto* names = dynamic_table<char>(library, DT_STRTAB);
   const auto* entries = dynamic_table<Elf64_Rela>(library, table);
   auto page_bytes = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+  bool rebound = false;
   for (size_t i = 0, count = dynamic_entry(library, size) / sizeof *entries; i < count; ++i) {
     if (std::strcmp(names + symbols[ELF64_R_SYM(entries[i].r_info)].st_name, name) != 0) continue;
     uintptr_t slot = library->l_addr + entries[i].r_offset;
     void* page = reinterpret_cast<void*>(slot - slot % page_bytes);
     if (mprotect(page, page_bytes, PROT_READ | PROT_WRITE) == 0) {
       *reinterpret_cast<void**>(slot) = replacement;
+      rebound = true;
     }
   }
+  return rebound;
 }
 
 }  // namespace
 
-void rebind(void* inside, const char* name, void* replacement) {
+bool rebind(void* inside, const char* name, void* replacement) {
   Dl_info found;
   link_map* library = nullptr;
-  if (inside && dladdr1(inside, &found, reinterpret_cast<void**>(&library), RTLD_DL_LINKMAP)) {
-    rebind_in_table(library, DT_JMPREL, DT_PLTRELSZ, name, replacement);
-    rebind_in_table(library, DT_RELA, DT_RELASZ, name, replacement);
-  }
+  if (!dladdr1(inside, &found, reinterpret_cast<void**>(&library), RTLD_DL_LINKMAP)) return false;
+  bool in_calls = rebind_in_table(library, DT_JMPREL, DT_PLTRELSZ, name, replacement);
+  return rebind_in_table(library, DT_RELA, DT_RELASZ, name, replacement) || in_calls;
 }
 
 }  // namespace packcall
 #else
-void packcall::rebind(void*, const char*, void*) {}
+bool packcall::rebind(void*, const char*, void*) { return false; }
 #endif

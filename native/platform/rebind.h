@@ -3,7 +3,8 @@
 
 namespace packcall {
 
-// `inside` is any address in the calling library. It does nothing except with 64-bit glibc.
-void rebind(void* inside, const char* name, void* replacement);
+// `inside` is any address in the calling library. False if no call was redirected, as on any
+// system but 64-bit glibc.
+[[nodiscard]] bool rebind(void* inside, const char* name, void* replacement);
 
 }  // namespace packcall

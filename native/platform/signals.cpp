@@ -8,6 +8,8 @@
 #include <string>
 #include <thread>
 
+#include "platform/libraries.h"
+
 #ifdef __linux__
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -23,15 +25,15 @@ struct SavedHandler {
   struct sigaction action;
 };
 
-using JvmHandler = int (*)(int, siginfo_t*, void*, int);
+using JvmHandler = int(int, siginfo_t*, void*, int);
 
-JvmHandler jvm_handler() {
+JvmHandler* jvm_handler() {
 #ifdef __APPLE__
   constexpr char kName[] = "JVM_handle_bsd_signal";
 #else
   constexpr char kName[] = "JVM_handle_linux_signal";
 #endif
-  static auto handler = reinterpret_cast<JvmHandler>(dlsym(RTLD_DEFAULT, kName));
+  static auto handler = find_function<JvmHandler>(kName);
   return handler;
 }
 

@@ -2,7 +2,7 @@
 // and safepoints, so a foreign handler is fatal even if it is there for a moment.
 #pragma once
 
-#include "python/py.h"
+#include "platform/py.h"
 
 namespace packcall {
 

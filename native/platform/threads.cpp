@@ -1,10 +1,7 @@
 #include "platform/threads.h"
 
 #include <pthread.h>
-
-#include <algorithm>
-
-#include "platform/turnstile.h"
+#include <unistd.h>
 
 namespace packcall {
 
@@ -15,14 +12,9 @@ std::atomic<bool> jvm_exiting{false};
 namespace {
 
 constexpr int kMaxDepth = 200;
-// Enough for the JVM's guard pages and shadow zone, and for reporting the error.
-constexpr size_t kStackReserve = 128 << 10;
-// Threaded OpenBLAS was seen to need 4 MB.
-constexpr size_t kRoomyStack = 6 << 20;
 
 // Not thread_local, which in a loaded library takes glibc's slow path once others have been loaded.
 pthread_key_t record_key;
-Turnstile turnstile;
 
 void measure_stack(ThreadRecord& thread) {
 #ifdef __APPLE__
@@ -48,33 +40,6 @@ __attribute__((noinline)) ThreadRecord* new_record() {
   return thread;
 }
 
-// Null if this thread does not hold the GIL, or, before Python 3.12, the state of one that does.
-PyThreadState* running_state() {
-#if PY_VERSION_HEX >= 0x030D0000
-  return PyThreadState_GetUnchecked();
-#else
-  return _PyThreadState_UncheckedGet();
-#endif
-}
-
-// CPython's recursion limits assume a stack of several megabytes. On a smaller one, recursion
-// through C (json, map, repr) would overflow it before RecursionError is raised.
-void fit_recursion_limit([[maybe_unused]] size_t stack_size) {
-#if PY_VERSION_HEX < 0x030E0000
-  constexpr size_t kBytesPerLevel = 800;
-  size_t usable = stack_size - std::min(stack_size, kStackReserve / 2);
-  int levels = static_cast<int>(std::clamp<size_t>(usable / kBytesPerLevel, 100, 1 << 20));
-  PyThreadState* state = PyThreadState_Get();
-#if PY_VERSION_HEX >= 0x030C0000
-  state->c_recursion_remaining = std::min(state->c_recursion_remaining, levels);
-#elif PY_VERSION_HEX >= 0x030B0000
-  state->recursion_remaining = std::min(state->recursion_remaining, levels);
-#else
-  state->recursion_depth += std::max(0, Py_GetRecursionLimit() - levels);
-#endif
-#endif
-}
-
 // Runs as a Java thread ends. Finalizers of its threading.local values may need C++
 // thread-locals, which this thread has lost by now, so another thread clears the state.
 void free_record(void* record) {
@@ -95,19 +60,6 @@ void free_record(void* record) {
   PyThreadState_DeleteCurrent();
 }
 
-__attribute__((noinline)) PyGILState_STATE enter_slowly(PyObject* peer, ThreadRecord& thread) {
-  if (!PyGILState_GetThisThreadState()) {
-    PyGILState_Ensure();  // never released, so that the state outlives each call
-    fit_recursion_limit(thread.stack_size);
-    thread.own_state = PyEval_SaveThread();
-  }
-  PyGILState_STATE gil = PyGILState_Ensure();
-  if (!std::exchange(thread.checked, true) && thread.stack_size < kRoomyStack) {
-    if (!call_method(peer, "on_small_stack")) PyErr_WriteUnraisable(peer);
-  }
-  return gil;
-}
-
 }  // namespace
 
 void init_threads() {
@@ -115,32 +67,32 @@ void init_threads() {
   pthread_atfork(nullptr, nullptr, [] { forked = true; });
 }
 
+bool start_thread(void* (*body)(void*), size_t stack_bytes) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, stack_bytes);
+  pthread_t thread;
+  int failure = pthread_create(&thread, &attributes, body, nullptr);
+  pthread_attr_destroy(&attributes);
+  return !failure;
+}
+
+void sleep_for_ever() {
+  for (;;) pause();
+}
+
+void at_thread_exit(void (*action)(void*)) {
+  static pthread_key_t key = [&] {
+    pthread_key_t created;
+    pthread_key_create(&created, action);
+    return created;
+  }();
+  pthread_setspecific(key, &key);  // the action runs only for a value that is not null
+}
+
 ThreadRecord& current_thread() {
   auto* thread = static_cast<ThreadRecord*>(pthread_getspecific(record_key));
   return thread ? *thread : *new_record();
-}
-
-JavaEntry::JavaEntry(PyObject* peer, ThreadRecord& thread, void* jni)
-    : thread_(thread), outer_jni_(std::exchange(thread.jni, jni)) {
-  Turnstile::Ticket ticket = thread.depth == 0 ? turnstile.approach() : Turnstile::kUnhindered;
-  // JPype keeps the GIL while it runs some Java code, such as toString, and that may call in.
-  restored_ = thread.own_state && running_state() != thread.own_state;
-  if (restored_) {
-    PyEval_RestoreThread(thread.own_state);
-  } else {
-    gil_ = enter_slowly(peer, thread);
-  }
-  turn_ = turnstile.enter(ticket);
-}
-
-JavaEntry::~JavaEntry() {
-  turnstile.leave(turn_);
-  thread_.jni = outer_jni_;
-  if (restored_) {
-    PyEval_SaveThread();
-  } else {
-    PyGILState_Release(gil_);
-  }
 }
 
 bool Nesting::allowed() const {

@@ -1,10 +1,11 @@
 // Lets threads that Python did not start run Python code safely.
 #pragma once
 
-#include "python/py.h"
+#include "platform/py.h"
 
 #include <atomic>
 #include <cstdint>
+#include <thread>
 
 namespace packcall {
 
@@ -15,7 +16,18 @@ extern std::atomic<bool> exiting;
 // True once the JVM has begun to exit. It may then freeze a thread that holds the GIL.
 extern std::atomic<bool> jvm_exiting;
 
+// Enough for the JVM's guard pages and shadow zone, and for reporting the error.
+constexpr size_t kStackReserve = 128 << 10;
+
 void init_threads();
+
+// Runs `body` on a new thread with a stack of that size. False if the system refuses.
+bool start_thread(void* (*body)(void*), size_t stack_bytes);
+
+[[noreturn]] void sleep_for_ever();
+
+// Calls `action` as this thread ends. All callers must give the same one.
+void at_thread_exit(void (*action)(void*));
 
 // What is known of a thread that has taken part in a call.
 struct ThreadRecord {
@@ -29,22 +41,6 @@ struct ThreadRecord {
 };
 
 ThreadRecord& current_thread();
-
-// Holds the GIL on behalf of a Java thread, which keeps one thread state for its whole life.
-class JavaEntry {
- public:
-  // Borrows `peer`, which is told if this thread's stack is too small for threaded BLAS.
-  JavaEntry(PyObject* peer, ThreadRecord& thread, void* jni);
-  JavaEntry(const JavaEntry&) = delete;
-  ~JavaEntry();
-
- private:
-  ThreadRecord& thread_;
-  void* outer_jni_;
-  uint32_t turn_;
-  bool restored_;
-  PyGILState_STATE gil_;
-};
 
 // Counts one call from Java on this thread. Needs the GIL.
 class Nesting {
@@ -61,7 +57,8 @@ class Nesting {
 };
 
 // Makes a thread that CPython would end, as it finalizes, sleep for ever. Call it only at exit.
-void keep_threads_from_ending();
+// False if this system offers no way.
+[[nodiscard]] bool keep_threads_from_ending();
 
 // Runs `body`. If CPython ends the thread meanwhile, it sleeps for ever instead.
 void run_behind_barrier(void (*body)(void*), void* argument);
@@ -71,6 +68,8 @@ inline void relax_cpu() {
   __builtin_ia32_pause();
 #elif defined(__aarch64__)
   asm volatile("yield");
+#else
+  std::this_thread::yield();
 #endif
 }
 

@@ -3,21 +3,13 @@
 // process. So such threads are put to sleep instead, as CPython itself does from 3.14.
 #include "platform/threads.h"
 
-#include <unistd.h>
-
 #include "platform/rebind.h"
 
 namespace packcall {
-namespace {
 
-[[noreturn]] void sleep_for_ever(void*) {
-  for (;;) pause();
-}
-
-}  // namespace
-
-void keep_threads_from_ending() {
-  rebind(as_slot(PyEval_RestoreThread), "pthread_exit", as_slot(sleep_for_ever));
+bool keep_threads_from_ending() {
+  return PY_VERSION_HEX >= 0x030E0000 ||
+         rebind(as_slot(PyEval_RestoreThread), "pthread_exit", as_slot(sleep_for_ever));
 }
 
 // The fallback, which covers our own frames on any system. The rest of the library is compiled
@@ -26,7 +18,7 @@ void run_behind_barrier(void (*body)(void*), void* argument) {
   try {
     body(argument);
   } catch (...) {
-    sleep_for_ever(nullptr);
+    sleep_for_ever();
   }
 }
 

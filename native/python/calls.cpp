@@ -223,19 +223,19 @@ PyObject* upcall(Peer* peer, uint64_t target, PyObject* const* args, size_t posi
   }
   Py_ssize_t keyword_count = keywords ? PyTuple_GET_SIZE(keywords) : 0;
   if (keyword_count > UINT16_MAX) return fail(PyExc_TypeError, "too many keyword arguments");
-  Transport& transport = *peer->state->transport;
+  Transport* transport = transport_of(peer);
   Transport::Lease lease;
-  if (!transport.acquire(peer, lease)) return nullptr;
+  if (!transport || !transport->acquire(peer, lease)) return nullptr;
   PyRef result;
   {
     Writer message(lease.frame, kFrameBytes);
     Encoder out(peer, message, false);
     if (write_arguments(peer, out, args, positional, keywords)) {
       out.seal(kCall, 0, keyword_count, positional, target);
-      if (transport.exchange(peer, lease, message)) result = read_reply(peer, message, out);
+      if (transport->exchange(peer, lease, message)) result = read_reply(peer, message, out);
     }
   }
-  transport.release(peer, lease);
+  transport->release(peer, lease);
   return result.release();
 }
 

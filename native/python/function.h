@@ -1,7 +1,7 @@
 // packcall._native.Callable, the base of packcall.Function: makes `f(...)` a direct call.
 #pragma once
 
-#include "python/py.h"
+#include "platform/py.h"
 
 namespace packcall {
 

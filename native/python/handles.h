@@ -1,7 +1,7 @@
 // The Python objects that one JVM holds. Everything here needs the GIL.
 #pragma once
 
-#include "python/py.h"
+#include "platform/py.h"
 
 #include <cstdint>
 #include <unordered_map>

@@ -1,7 +1,6 @@
 #include "python/peer.h"
 
 #include "python/calls.h"
-#include "worker/channel.h"
 
 namespace packcall {
 
@@ -22,7 +21,6 @@ PyObject* peer_new(PyTypeObject* type, PyObject*, PyObject*) {
   PyObject* self = type->tp_alloc(type, 0);
   if (!self) return nullptr;
   as_peer(self)->state = new PeerState;
-  as_peer(self)->state->transport = new_channel_transport();
   return self;
 }
 
@@ -45,10 +43,6 @@ PyObject* peer_dispatch(PyObject* self, PyObject* message) {
   return PyBytes_FromStringAndSize(reinterpret_cast<char*>(reply.data()), reply.size());
 }
 
-PyObject* peer_serve(PyObject* self, PyObject* channel) {
-  return serve_channel(as_peer(self), channel);
-}
-
 PyObject* peer_cancel(PyObject* self, PyObject* args) {
   long long call_id;
   PyObject* exception_type;
@@ -58,13 +52,15 @@ PyObject* peer_cancel(PyObject* self, PyObject* args) {
 }
 
 PyObject* peer_hold_java(PyObject* self, PyObject* wanted) {
-  as_peer(self)->state->transport->hold(wanted == Py_True);
+  Transport* transport = transport_of(as_peer(self));
+  if (!transport) return nullptr;
+  transport->hold(wanted == Py_True);
   Py_RETURN_NONE;
 }
 
 PyObject* peer_drop_if_unloaded(PyObject* self, PyObject*) {
   PeerState& state = *as_peer(self)->state;
-  if (!state.transport->is_unloaded()) Py_RETURN_FALSE;
+  if (!state.transport || !state.transport->is_unloaded()) Py_RETURN_FALSE;
   HandleTable dropped = std::exchange(state.exports, {});
   if (!std::exchange(state.abandoned, true)) Py_DECREF(self);  // Java's reference
   Py_RETURN_TRUE;
@@ -73,7 +69,6 @@ PyObject* peer_drop_if_unloaded(PyObject* self, PyObject*) {
 PyMethodDef peer_methods[] = {
     {"call_java", as_method(peer_call_java), METH_FASTCALL, "Call a built-in of the Java side."},
     {"dispatch", peer_dispatch, METH_O, "Answer one message, given and returned as bytes."},
-    {"serve", peer_serve, METH_O, "Answer the calls on a channel until it closes."},
     {"raise_in_call", peer_cancel, METH_VARARGS, "Stop a running call; give its thread id or 0."},
     {"hold_java", peer_hold_java, METH_O, "Set whether the Java library must stay loaded."},
     {"drop_if_unloaded", peer_drop_if_unloaded, METH_NOARGS, "Free what an unloaded one held."},

@@ -11,7 +11,7 @@ namespace packcall {
 
 struct Peer;
 
-// Carries a call to Java. The JNI bridge and the worker channel each implement it.
+// Carries a call to Java. Each host implements it.
 class Transport {
  public:
   // One call's hold on a frame or a channel.
@@ -40,7 +40,7 @@ struct PeerState {
   HandleTable exports;
   std::vector<Release> releases;  // ride on the next message
   std::atomic<bool> has_releases{false};
-  std::unique_ptr<Transport> transport;
+  std::unique_ptr<Transport> transport;  // given by the host that made the peer
   bool shares_addresses = false;
   bool abandoned = false;
 };
@@ -67,6 +67,12 @@ extern PyTypeObject* java_ref_type;
 bool add_peer_types(PyObject* module);
 // Takes over the sender's count on `id`.
 PyRef new_java_ref(Peer* peer, uint64_t id);
+
+// Null, with an error set, if no host has given the peer one.
+inline Transport* transport_of(Peer* peer) {
+  if (!peer->state->transport) fail(PyExc_RuntimeError, "this peer is not connected to Java");
+  return peer->state->transport.get();
+}
 
 inline JavaRef* as_java_ref(PyObject* object) {
   return Py_IS_TYPE(object, java_ref_type) ? reinterpret_cast<JavaRef*>(object) : nullptr;

@@ -1,16 +1,11 @@
 #include "worker/channel.h"
 
-#include <dirent.h>
-#include <sys/mman.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
-#include <csignal>
 #include <string>
 #include <thread>
 
+#include "platform/process.h"
 #include "platform/threads.h"
 #include "python/calls.h"
 
@@ -46,11 +41,8 @@ static_assert(offsetof(Mailbox, chunk) == 320);
 // Used by one thread at a time. Nothing here needs the GIL; false means that Java has gone.
 class Channel {
  public:
-  Channel(int socket, Mailbox* mailbox) : socket_(socket), mailbox_(mailbox) {}
-  ~Channel() {
-    close(socket_);
-    munmap(mailbox_, sizeof(Mailbox));
-  }
+  Channel(int socket, Mailbox* mailbox) : doorbell_(socket), mailbox_(mailbox) {}
+  ~Channel() { unmap(mailbox_, sizeof(Mailbox)); }
 
   bool send(const Writer& message) {
     for (size_t sent = 0;;) {
@@ -83,7 +75,7 @@ class Channel {
  private:
   void post() {
     mailbox_->python.posts.fetch_add(1);
-    if (mailbox_->java_asleep.load()) ::send(socket_, "!", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (mailbox_->java_asleep.load()) doorbell_.ring();
   }
 
   bool arrived() const { return mailbox_->java.posts.load() != seen_; }
@@ -110,16 +102,15 @@ class Channel {
     spin();
     while (!arrived()) {
       mailbox_->python_asleep.store(1);
-      char bells[64];
-      ssize_t count = arrived() ? 1 : read(socket_, bells, sizeof bells);
+      bool is_open = arrived() || doorbell_.wait();
       mailbox_->python_asleep.store(0);
-      if (count == 0 || (count < 0 && errno != EINTR)) return false;
+      if (!is_open) return false;
     }
     ++seen_;
     return true;
   }
 
-  int socket_;
+  Doorbell doorbell_;
   Mailbox* mailbox_;
   uint32_t seen_ = 0;
   std::chrono::microseconds pause_ = kSlowYield;
@@ -144,7 +135,7 @@ bool converse(Peer* peer, Channel& channel, Writer& message) {
     }
     if (message.data()[0] == kReturn || message.data()[0] == kRaise) return true;
     dispatch(peer, current_thread(), message.data(), message.size(), message);
-    if (forked) _exit(0);  // a forked child that returns from a call must not answer it
+    if (forked) exit_at_once(0);  // a forked child that returns from a call must not answer it
   }
 }
 
@@ -176,28 +167,28 @@ class ChannelTransport final : public Transport {
   }
 };
 
-void remove_folder(const std::string& path) {
-  if (DIR* folder = opendir(path.c_str())) {
-    while (dirent* entry = readdir(folder)) unlinkat(dirfd(folder), entry->d_name, 0);
-    closedir(folder);
-  }
-  rmdir(path.c_str());
-}
-
 }  // namespace
 
-std::unique_ptr<Transport> new_channel_transport() { return std::make_unique<ChannelTransport>(); }
+PyObject* use_channels(PyObject*, PyObject* args) {
+  Peer* peer;
+  if (!PyArg_ParseTuple(args, "O!", peer_type, &peer)) return nullptr;
+  peer->state->transport = std::make_unique<ChannelTransport>();
+  Py_RETURN_NONE;
+}
 
 PyObject* open_channel(PyObject*, PyObject* args) {
   int socket, file;
   if (!PyArg_ParseTuple(args, "ii", &socket, &file)) return nullptr;
-  void* memory = mmap(nullptr, sizeof(Mailbox), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  if (memory == MAP_FAILED) return PyErr_SetFromErrno(PyExc_OSError);
+  void* memory = map_shared(file, sizeof(Mailbox));
+  if (!memory) return PyErr_SetFromErrno(PyExc_OSError);
   return PyCapsule_New(new Channel(socket, static_cast<Mailbox*>(memory)), kCapsuleName,
                        [](PyObject* capsule) { delete as_channel(capsule); });
 }
 
-PyObject* serve_channel(Peer* peer, PyObject* capsule) {
+PyObject* serve_channel(PyObject*, PyObject* args) {
+  Peer* peer;
+  PyObject* capsule;
+  if (!PyArg_ParseTuple(args, "O!O", peer_type, &peer, &capsule)) return nullptr;
   if (!(current_channel = as_channel(capsule))) return nullptr;
   std::vector<uint8_t> frame(kChunkBytes);
   Writer message(frame.data(), frame.size());
@@ -211,13 +202,11 @@ PyObject* watch_parent(PyObject*, PyObject* args) {
   const char *first, *second;
   if (!PyArg_ParseTuple(args, "i(yy)", &lifeline, &first, &second)) return nullptr;
   std::thread([lifeline, first = std::string(first), second = std::string(second)] {
-    char byte;
-    for (ssize_t count; (count = read(lifeline, &byte, 1)) > 0 || (count < 0 && errno == EINTR);) {
+    for (Doorbell parent(lifeline); parent.wait();) {
     }
     remove_folder(first);
     remove_folder(second);
-    if (getpgrp() == getpid()) kill(0, SIGKILL);
-    _exit(1);
+    exit_with_children();
   }).detach();
   Py_RETURN_NONE;
 }

@@ -6,13 +6,14 @@
 
 namespace packcall {
 
-std::unique_ptr<Transport> new_channel_transport();
+// Python: use_channels(peer). Makes channels carry the peer's calls to Java.
+PyObject* use_channels(PyObject* module, PyObject* args);
 
 // Python: open_channel(socket_fd, mailbox_fd) -> capsule. Takes over the socket.
 PyObject* open_channel(PyObject* module, PyObject* args);
 
-// Answers calls until Java closes the channel.
-PyObject* serve_channel(Peer* peer, PyObject* capsule);
+// Python: serve_channel(peer, capsule). Answers calls until Java closes the channel.
+PyObject* serve_channel(PyObject* module, PyObject* args);
 
 // Python: watch_parent(fd, folders). When `fd` reaches its end the JVM is gone: the folders are
 // removed and the process group is killed, even if the GIL is stuck.

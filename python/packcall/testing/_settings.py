@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import glob
 import json
 import os
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from packcall import _platform
 from packcall.testing._projects import ProjectError, class_path_of
 
 
@@ -94,7 +94,7 @@ def _expand(listed: list[str], base: Path, origin: str) -> list[str]:
 def _build_once(project: Path, shared: Path) -> list[str]:
     """xdist's workers would otherwise build in the same folder at the same time."""
     with open(shared / "packcall-project.json", "a+", encoding="utf-8") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        _platform.lock(file)
         file.seek(0)
         if saved := file.read():
             outcome: list[str] | str = json.loads(saved)

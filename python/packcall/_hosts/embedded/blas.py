@@ -6,6 +6,7 @@ from __future__ import annotations
 import os
 import sys
 
+from packcall import _platform
 from packcall._core.import_hooks import when_imported
 
 _SETTERS = [
@@ -33,11 +34,18 @@ def _limit_loaded_copies() -> None:
     import ctypes
 
     try:
-        with open("/proc/self/maps", encoding="utf-8", errors="surrogateescape") as maps:
-            paths = {line[line.find("/") :].rstrip("\n") for line in maps if "openblas" in line}
-    except OSError:
+        paths = [path for path in _platform.loaded_files() if "openblas" in path]
+    except NotImplementedError as refusal:
+        import warnings
+
+        warnings.warn(
+            f"{refusal}. numpy is already loaded, and its OpenBLAS can overflow a Java thread's "
+            "stack: run java with -Xss8m, or set OPENBLAS_NUM_THREADS=1",
+            RuntimeWarning,
+            stacklevel=2,
+        )
         return
-    for path in filter(os.path.isfile, paths):
+    for path in paths:
         library = ctypes.CDLL(path)
         for name in _SETTERS:
             if setter := getattr(library, name, None):

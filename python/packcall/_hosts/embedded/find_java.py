@@ -9,7 +9,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-_LIBRARIES = ("lib/server/libjvm.so", "lib/server/libjvm.dylib", "bin/server/jvm.dll")
+from packcall._platform import JVM_LIBRARIES
+
 _OLDEST = 17
 
 
@@ -43,7 +44,7 @@ def find_java() -> Jdk:
 
 
 def _inspect(home: Path) -> Jdk | None:
-    library = next((home / name for name in _LIBRARIES if (home / name).is_file()), None)
+    library = next((home / name for name in JVM_LIBRARIES if (home / name).is_file()), None)
     if library is None:
         return None
     release = home / "release"

@@ -4,7 +4,7 @@ import os
 import sys
 
 import packcall
-from packcall import _native
+from packcall import _native, _platform
 
 
 def _beside_native(name: str) -> str:
@@ -19,8 +19,7 @@ def libpython_candidates() -> list[str]:
     """Statically linked interpreters misreport this, so the usual names are all tried."""
     import sysconfig
 
-    version = f"{sys.version_info[0]}.{sys.version_info[1]}{getattr(sys, 'abiflags', '')}"
-    names = [f"libpython{version}.so.1.0", f"libpython{version}.so", f"libpython{version}.dylib"]
+    names = _platform.libpython_names()
     folders = [os.path.join(sys.base_prefix, "lib"), sysconfig.get_config_var("LIBDIR") or ""]
     if multiarch := sysconfig.get_config_var("MULTIARCH"):
         folders.append(os.path.join(sys.base_prefix, "lib", multiarch))
@@ -33,7 +32,7 @@ def libpython() -> str:
 
 def own_cxx_runtime() -> str:
     """A conda environment's libstdc++, which its packages need in place of the system's."""
-    path = os.path.join(sys.base_prefix, "lib", "libstdc++.so.6")
+    path = os.path.join(sys.base_prefix, "lib", _platform.CXX_RUNTIME)
     is_conda = os.path.isdir(os.path.join(sys.base_prefix, "conda-meta"))
     return path if is_conda and os.path.isfile(path) else ""
 
@@ -49,7 +48,7 @@ def describe() -> str:
         libpython(),
         own_cxx_runtime(),
         os.path.abspath(_native.__file__),
-        _beside_native("libpackcall_launcher.so"),
+        _beside_native(f"libpackcall_launcher{_platform.LIBRARY_SUFFIX}"),
     ]
     return "\x1f".join(["", "packcall", *fields, ""])
 

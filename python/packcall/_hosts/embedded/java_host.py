@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import atexit
-import contextlib
 import sys
 import threading
 
 from packcall._core.import_hooks import when_imported
+from packcall._hosts import shutdown
 from packcall._hosts.embedded import signals
 
 _THREAD_PATIENCE_SECONDS = 5  # half of the deadline in Shutdown.java
@@ -30,14 +29,13 @@ def _attach_jpype(_module: object) -> None:
 
 def run_exit_handlers() -> None:
     """The interpreter is never finalised, since Java threads may be inside it."""
+    shutdown.flush_output()  # in case the JVM's patience ends during what follows
     try:
-        flush_output()  # in case the JVM's patience ends during what follows
         waiter = threading.Thread(target=_await_threads, name="packcall-exit", daemon=True)
         waiter.start()
         waiter.join(_THREAD_PATIENCE_SECONDS)
-        getattr(atexit, "_run_exitfuncs", lambda: None)()
     finally:
-        flush_output()
+        shutdown.run_exit_functions()
 
 
 def _await_threads() -> None:
@@ -46,9 +44,3 @@ def _await_threads() -> None:
     for thread in threading.enumerate():
         if not thread.daemon and thread is not threading.main_thread():
             thread.join()
-
-
-def flush_output() -> None:
-    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
-        with contextlib.suppress(AttributeError, OSError, ValueError):
-            stream.flush()  # type: ignore[union-attr]

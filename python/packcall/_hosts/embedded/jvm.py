@@ -14,7 +14,7 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from packcall import _native
+from packcall import _native, _platform
 from packcall._hosts.embedded import blas, installation, jpype_bridge, signals
 from packcall._hosts.embedded.find_java import find_java
 
@@ -84,7 +84,7 @@ def _check_nameable(paths: list[str]) -> None:
     """A JVM that cannot spell its class path ends the whole process as it starts."""
     for path in paths:
         try:
-            path.encode(locale.nl_langinfo(locale.CODESET))
+            path.encode(_platform.locale_encoding())
         except UnicodeEncodeError:
             raise RuntimeError(
                 f"Java cannot name a file with such letters in this locale: {path!a}; "
@@ -182,7 +182,7 @@ def _interrupt_java_on_ctrl_c() -> None:
                 del position  # a frame keeps its variables alive
 
     threading.Thread(target=watch, name="packcall-ctrl-c", daemon=True).start()
-    os.register_at_fork(after_in_child=lambda: signal.set_wakeup_fd(-1))
+    _platform.after_fork(lambda: signal.set_wakeup_fd(-1))
 
 
 def _stop(jpype: Any) -> None:

@@ -8,7 +8,7 @@ import faulthandler
 import os
 import sys
 
-from packcall import _native
+from packcall import _native, _platform
 from packcall._core.import_hooks import when_imported
 
 TYPE_CHECKING = False
@@ -16,9 +16,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-FAULTS = (_signal.SIGSEGV, _signal.SIGBUS, _signal.SIGFPE, _signal.SIGILL)
-TERMINATION = (_signal.SIGINT, _signal.SIGTERM, _signal.SIGHUP)
-_RUNTIME = (_signal.SIGUSR2, _signal.SIGQUIT, _signal.SIGPIPE, _signal.SIGXFSZ)
+FAULTS = _platform.signal_numbers("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL")
+TERMINATION = _platform.signal_numbers("SIGINT", "SIGTERM", "SIGHUP")
+_SUSPEND = _platform.signal_numbers("SIGUSR2")
+_RUNTIME = _platform.signal_numbers("SIGQUIT", "SIGPIPE", "SIGXFSZ")
 
 _guarded: tuple[int, ...] = ()
 _saved = b""
@@ -30,7 +31,7 @@ def guard(*, java_is_host: bool) -> None:
     global _guarded
     if _guarded:
         return
-    _guarded = FAULTS + (TERMINATION + _RUNTIME if java_is_host else (_signal.SIGUSR2,))
+    _guarded = FAULTS + _SUSPEND + (TERMINATION + _RUNTIME if java_is_host else ())
     # Even disable() is fatal: it would put back the handlers from before the JVM started.
     vars(faulthandler).update(enable=_do_nothing, disable=_do_nothing)
     _wrap(_signal, "signal", _ignoring_guarded)

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from packcall import _platform
 from packcall._convert.tensors import Placement
 
 _SLAB_BYTES = 1 << 20
@@ -137,8 +138,7 @@ class SharedMemory:
             descriptor = None
             try:
                 descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
-                # Reserved now, as touching a page that a full file system lacks is a SIGBUS.
-                os.posix_fallocate(descriptor, 0, size)
+                _platform.reserve(descriptor, size)
                 return _Mapping(f"{index}/{file}", path, descriptor)
             except OSError as error:
                 failure = error

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import _socket
-import atexit
-import contextlib
 import faulthandler
 import os
 import sys
@@ -12,7 +9,8 @@ import threading
 import time
 from importlib.machinery import SourceFileLoader
 
-from packcall import _native
+from packcall import _native, _platform
+from packcall._hosts import shutdown
 from packcall._hosts.peer import Peer
 
 TYPE_CHECKING = False
@@ -31,10 +29,11 @@ class WorkerPeer(Peer):
         self._idle_channels: list[object] = []
         self._memory: SharedMemory | None = None
         self._lock = threading.Lock()
+        _native.use_channels(self)
 
     def connect(self, role: bytes) -> object:
         """Opens a channel: b"S" for one on which Java calls, b"U" for one on which Python does."""
-        connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+        connection = _platform.local_socket()
         try:
             connection.connect(os.path.join(self._folders[0], f"{self._name}-socket"))
             connection.sendall(role)
@@ -87,20 +86,10 @@ def _cache_only_settled_sources() -> None:
     SourceFileLoader._cache_bytecode = write_if_settled  # type: ignore[attr-defined]
 
 
-def _exit() -> None:
-    """Ends without finalising, which would free shared memory that Java may still be reading."""
-    atexit._run_exitfuncs()
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(Exception):
-            stream.flush()
-    os._exit(0)
-
-
 def main() -> None:
     memory_folder, disk_folder, name, slots = sys.argv[1:]
     del sys.argv[1:]
-    with contextlib.suppress(OSError):
-        os.setsid()  # Ctrl-C is for the JVM, which then stops its workers
+    _platform.leave_process_group()  # Ctrl-C is for the JVM, which then stops its workers
     lifeline = os.dup(0)
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
@@ -117,6 +106,9 @@ def main() -> None:
         time.sleep(0.5)  # if the JVM has gone, the lifeline needs a moment to clean up
         raise
     for channel in others:
-        threading.Thread(target=peer.serve, args=[channel], name="packcall", daemon=True).start()
-    peer.serve(first)
-    _exit()
+        threading.Thread(
+            target=_native.serve_channel, args=[peer, channel], name="packcall", daemon=True
+        ).start()
+    _native.serve_channel(peer, first)
+    shutdown.run_exit_functions()
+    os._exit(0)  # finalising would free shared memory that Java may still be reading

@@ -1,4 +1,4 @@
-#include "platform/turnstile.h"
+#include "embed/turnstile.h"
 
 #include <chrono>
 #include <thread>

@@ -1,0 +1,61 @@
+#include "platform/process.h"
+
+#include <dirent.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+namespace packcall {
+
+Doorbell::~Doorbell() { close(socket_); }
+
+void Doorbell::ring() { send(socket_, "!", 1, MSG_NOSIGNAL | MSG_DONTWAIT); }
+
+bool Doorbell::wait() {
+  char rings[64];
+  ssize_t count = read(socket_, rings, sizeof rings);
+  return count > 0 || (count < 0 && errno == EINTR);
+}
+
+void* map_shared(int file, size_t size) {
+  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  return memory == MAP_FAILED ? nullptr : memory;
+}
+
+void unmap(void* memory, size_t size) { munmap(memory, size); }
+
+void remove_folder(const std::string& path) {
+  if (DIR* folder = opendir(path.c_str())) {
+    while (dirent* entry = readdir(folder)) unlinkat(dirfd(folder), entry->d_name, 0);
+    closedir(folder);
+  }
+  rmdir(path.c_str());
+}
+
+void unset_variable(const char* name) { unsetenv(name); }
+
+bool trim_heap() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+  return true;
+#else
+  return false;
+#endif
+}
+
+void exit_at_once(int status) { _exit(status); }
+
+void exit_with_children() {
+  if (getpgrp() == getpid()) kill(0, SIGKILL);
+  _exit(1);
+}
+
+}  // namespace packcall

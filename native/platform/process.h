@@ -1,0 +1,42 @@
+// This process, and what it shares with another. Nothing here needs the GIL.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace packcall {
+
+// One end of a connection on which two processes wake each other. It closes the socket.
+class Doorbell {
+ public:
+  explicit Doorbell(int socket) : socket_(socket) {}
+  Doorbell(const Doorbell&) = delete;
+  ~Doorbell();
+
+  // Never blocks.
+  void ring();
+  // May return without a ring. False once the other end has closed.
+  bool wait();
+
+ private:
+  int socket_;
+};
+
+// Null, with errno set, on failure.
+void* map_shared(int file, size_t size);
+void unmap(void* memory, size_t size);
+
+// Removes it with the files in it, as far as that is possible.
+void remove_folder(const std::string& path);
+
+void unset_variable(const char* name);
+
+// Gives the C heap's free memory back to the system. False if this C library offers no way.
+[[nodiscard]] bool trim_heap();
+
+// Ends the process with no clean-up.
+[[noreturn]] void exit_at_once(int status);
+// Ends the process, and those that it started if it leads their group.
+[[noreturn]] void exit_with_children();
+
+}  // namespace packcall

@@ -1,0 +1,19 @@
+"""What finalising the interpreter would do, for the hosts that must never finalise it."""
+
+import atexit
+import contextlib
+import sys
+
+
+def run_exit_functions() -> None:
+    """Runs what was registered with `atexit`, and flushes the standard streams."""
+    try:
+        atexit._run_exitfuncs()
+    finally:
+        flush_output()
+
+
+def flush_output() -> None:
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        with contextlib.suppress(Exception):
+            stream.flush()  # type: ignore[union-attr]

@@ -1,0 +1,89 @@
+"""All that Python asks of the operating system in particular; native/platform is the C++ half.
+
+Only Linux is supported. What another system lacks raises NotImplementedError, which no handler of
+OSError swallows. Every start imports this module, so its own imports wait until they are needed.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import _socket
+    from collections.abc import Callable
+    from typing import IO, Any, NoReturn
+
+CXX_RUNTIME = "libstdc++.so.6"
+JVM_LIBRARIES = ("lib/server/libjvm.so", "lib/server/libjvm.dylib", "bin/server/jvm.dll")
+LIBRARY_SUFFIX = ".so"  # of what CMake and TVM's compiler build
+
+
+def _refuse(purpose: str, missing: str) -> NoReturn:
+    raise NotImplementedError(
+        f"packcall cannot {purpose} on this system ({sys.platform}), which has no {missing}; "
+        "only Linux is supported"
+    ) from None
+
+
+def _need(module: str, name: str, purpose: str) -> Any:
+    try:
+        return getattr(__import__(module), name)
+    except (ImportError, AttributeError):
+        _refuse(purpose, f"{module}.{name}")
+
+
+def signal_numbers(*names: str) -> tuple[int, ...]:
+    # `signal` would add enum to every start.
+    return tuple(_need("_signal", name, "guard the JVM's signals") for name in names)
+
+
+def libpython_names() -> list[str]:
+    stem = f"libpython{sys.version_info[0]}.{sys.version_info[1]}{getattr(sys, 'abiflags', '')}"
+    return [f"{stem}.so.1.0", f"{stem}.so", f"{stem}.dylib"]
+
+
+def loaded_files() -> set[str]:
+    """The files that are mapped into this process, among them its shared libraries."""
+    try:
+        with open("/proc/self/maps", encoding="utf-8", errors="surrogateescape") as maps:
+            paths = {line[line.find("/") :].rstrip("\n") for line in maps}
+    except OSError:
+        _refuse("list the loaded libraries", "/proc/self/maps")
+    return set(filter(os.path.isfile, paths))
+
+
+def locale_encoding() -> str:
+    """That of the C locale, in which a JVM spells file names, whatever Python's UTF-8 mode."""
+    purpose = "check the class path"
+    return str(_need("locale", "nl_langinfo", purpose)(_need("locale", "CODESET", purpose)))
+
+
+def local_socket() -> _socket.socket:
+    """An unconnected stream socket whose addresses are paths."""
+    import _socket
+
+    return _socket.socket(_need("_socket", "AF_UNIX", "connect a worker"), _socket.SOCK_STREAM)
+
+
+def reserve(descriptor: int, size: int) -> None:
+    """Gives a file its blocks now: touching a page that a full file system lacks is a SIGBUS."""
+    _need("os", "posix_fallocate", "share a tensor with Java")(descriptor, 0, size)
+
+
+def lock(file: IO[Any]) -> None:
+    """Waits until no other process has locked the file. Closing it ends the lock."""
+    _need("fcntl", "flock", "lock a file")(file, _need("fcntl", "LOCK_EX", "lock a file"))
+
+
+def leave_process_group() -> None:
+    """Puts this process beyond the terminal's Ctrl-C, at the head of a group of its own."""
+    start_session = _need("os", "setsid", "start a worker")
+    if os.getpgrp() != os.getpid():  # a leader may not, and need not
+        start_session()
+
+
+def after_fork(action: Callable[[], object]) -> None:
+    """Runs `action` in each child that this process forks."""
+    _need("os", "register_at_fork", "prepare for a fork")(after_in_child=action)
