@@ -9,13 +9,17 @@ install := .venv/bin/uv pip install --quiet --python .venv
 # An empty file in here stands for each finished step of the set-up.
 done := .venv/done
 gradle := tools/gradle $(if $(filter ON,$(WERROR)),-Pwerror)
+pytest := .venv/bin/python -m pytest
+# Leads to what tools/fetch-test-tools has fetched.
+with_tools := PATH="$$PATH:$(CURDIR)/.tools/maven/bin" I18NPATH="$(CURDIR)/.tools/i18n"
 
 native_files = $(shell find native -name "*.cpp" -o -name "*.h")
-scripts := .ci/run tools/check-machine tools/format-java tools/gradle
+scripts := .ci/run tools/check-machine tools/fetch-test-tools tools/format-java tools/gradle
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo test test-python test-java lint format bench soak matrix dist setup clean
+.PHONY: test test-all test-java test-quick test-slow test-python test-tools
+.PHONY: help demo lint format bench soak matrix dist setup clean
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -24,13 +28,24 @@ demo: $(done)/demo ## start a Java service that answers from a Python model, and
 	@tools/check-machine jdk
 	@.venv/bin/python examples/search/demo.py
 
-test: test-java test-python ## run every test
+test: test-java test-quick ## run the quick suite: the bridge in every host
 
-test-python: setup ## run pytest; ARGS="tests/nnef -x" narrows it
-	.venv/bin/python -m pytest $(ARGS)
+test-all: test test-slow ## run every test
 
-test-java: setup ## run JUnit
+test-java: $(done)/test ## run JUnit
 	$(gradle) --continue test
+
+test-quick: $(done)/test ## run the quick part of pytest; ARGS="tests/core -x" narrows it
+	$(pytest) -m 'not slow' --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+test-slow: test-tools ## run the rest of pytest
+	$(with_tools) $(pytest) -m slow $(ARGS)
+
+test-python: test-tools ## run pytest, quick and slow; ARGS="tests/nnef -x" narrows it
+	$(with_tools) $(pytest) $(ARGS)
+
+test-tools: setup
+	@tools/fetch-test-tools
 
 lint: setup ## check style and types in every language
 	.venv/bin/ruff check
@@ -53,8 +68,8 @@ bench: setup ## measure packcall beside other bridges
 soak: setup ## run under load for a long time, watching for leaks
 	.venv/bin/python tests/soak/run.py $(ARGS)
 
-matrix: setup ## test on each Python and JDK that is installed
-	.venv/bin/python tests/matrix/run.py $(ARGS)
+matrix: test-tools ## test on each Python and JDK that is installed
+	$(with_tools) .venv/bin/python tests/matrix/run.py $(ARGS)
 
 dist: $(done)/dist ## build the sdist and a manylinux wheel in dist/
 	@tools/check-machine
@@ -90,8 +105,12 @@ $(done)/demo: examples/search/requirements.txt | $(done)/packcall
 	$(install) --requirement $<
 	@touch $@
 
+$(done)/test: pyproject.toml | $(done)/packcall
+	$(install) --requirement pyproject.toml --extra nnef --extra onnx --group test
+	@touch $@
+
 $(done)/dev: pyproject.toml | $(done)/packcall
-	$(install) --requirement pyproject.toml --all-extras --group test --group lint --group bench
+	$(install) --requirement pyproject.toml --all-extras --group test-all --group lint --group bench
 	@touch $@
 
 $(done)/lint $(done)/dist: pyproject.toml $(done)/venv

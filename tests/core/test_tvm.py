@@ -11,6 +11,8 @@ from packcall import Module
 from packcall._hosts.embedded.find_java import find_java
 from packcall._hosts.embedded.installation import jar_path
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 EXPECTED = ["[2.0, 3.0]", "42", "2 3", "hi!", "same exception: true", "TypeError true"]
 # Null checks raise SIGSEGV only in compiled code, and C2 soon stops relying on that.

@@ -14,7 +14,7 @@ FOLDER = Path(__file__).parents[2] / "examples" / "search"
 DOCUMENTS = (FOLDER / "documents.txt").read_text().splitlines()
 demo = SimpleNamespace(**runpy.run_path(str(FOLDER / "demo.py")))
 
-pytestmark = pytest.mark.timeout(600)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.slow
+
 FOLDER = Path(__file__).parents[2] / "examples" / "spark"
 IDS = np.arange(150_003)
 AMOUNTS = IDS % 977 + 0.5

@@ -20,6 +20,8 @@ import pytest
 
 import packcall
 
+pytestmark = pytest.mark.slow
+
 FOLDER = Path(__file__).parents[2] / "examples" / "spring"
 POM = (
     "<project><modelVersion>4.0.0</modelVersion><groupId>org.packcall</groupId>"

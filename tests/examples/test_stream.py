@@ -6,6 +6,10 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "stream"
 PROMPT = "The lighthouse keeper"
 REFERENCE = f"""

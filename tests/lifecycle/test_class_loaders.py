@@ -83,6 +83,7 @@ def test_redeploying_with_its_own_jar_runs_the_new_code(launch, application, lay
 
 
 @pytest.mark.everywhere
+@pytest.mark.slow
 def test_undeployed_applications_are_unloaded(launch, compile_java):
     classes = compile_java(Path(__file__).with_name("java") / "undeployed/Shop.java")
     done = launch.java("Undeploy", launch.jar, classes).finish()

@@ -61,6 +61,7 @@ def test_ctrl_c_ends_the_java_host(launch):
     check_tidy(launch.java("Exits", "wait").signal_when("ready", signal.SIGINT).finish(130))
 
 
+@pytest.mark.slow
 def test_a_stuck_handler_cannot_hold_the_exit(launch):
     done = launch.java("Exits", "stuckHandler").finish(0)
     assert "Python's exit handlers did not finish" in done.err and "unflushed" in done.out

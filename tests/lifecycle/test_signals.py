@@ -32,6 +32,7 @@ def test_python_code_cannot_take_the_fault_handlers(launch, host):
 
 
 @pytest.mark.extras
+@pytest.mark.slow
 def test_importing_tvm_ffi_beside_a_busy_jvm(launch, host):
     script = WHILE_FAULTING.format("import sys; sys.modules['torch'] = None; import tvm_ffi")
     assert launch.script(host, script, options=FAULTING).finish().lines == ["alive"]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 TESTS = Path(__file__).parents[1]
-pytestmark = pytest.mark.extras
+pytestmark = [pytest.mark.slow, pytest.mark.extras]
 
 
 def run(script, *arguments):

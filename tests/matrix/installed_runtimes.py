@@ -73,7 +73,7 @@ def jdks():
     """One of each version, oldest first."""
     homes = _matching(
         "/usr/lib/jvm/*",
-        str(Path(__file__).parents[2] / ".tools/jdk/lib/jvm"),  # where .ci/run puts one
+        str(Path(__file__).parents[2] / ".tools/jdk/lib/jvm"),  # from tools/fetch-test-tools
         "~/.sdkman/candidates/java/*",
         "/Library/Java/JavaVirtualMachines/*/Contents/Home",
     )

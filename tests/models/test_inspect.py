@@ -24,6 +24,7 @@ def command(capsys, monkeypatch, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_table_of_minilm(command):
     assert command("Xenova/all-MiniLM-L6-v2")[:2] == (
         0,
@@ -53,6 +54,7 @@ def test_a_function_in_the_current_folder(command, tmp_path):
     assert "feed   texts   string  [-1]\n" in command("inspected_module:shout")[1]
 
 
+@pytest.mark.slow
 def test_options_reach_the_runtime(command, tmp_path):
     from sklearn.preprocessing import StandardScaler
 

@@ -87,6 +87,7 @@ def test_a_missing_runtime_names_its_extra(tmp_path, fresh_python):
     assert extras == ["onnx", "torch", "sklearn", "tvm-runtime", "hub", "models"]
 
 
+@pytest.mark.slow
 def test_a_hugging_face_name_reports_progress_and_then_loads_offline(tmp_path, fresh_python):
     name = "hf://Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx"
     env = os.environ | {"HF_HUB_CACHE": str(tmp_path / "cache")}
@@ -121,6 +122,7 @@ def test_an_unreachable_name_says_what_to_check(tmp_path, fresh_python):
     assert message.startswith("'owner/name' is not a file here, and Hugging Face did not give it")
 
 
+@pytest.mark.slow
 def test_a_wrong_file_in_a_repository_suggests_a_near_one():
     with pytest.raises(LoadError, match=r"no file 'model.onnx' \(did you mean 'onnx/model.onnx'"):
         load("hf://Xenova/all-MiniLM-L6-v2/model.onnx")

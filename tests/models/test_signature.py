@@ -231,6 +231,7 @@ def test_malformed_files_say_where_and_why(text, message, tmp_path):
 
 
 @pytest.mark.skipif(not PUBLIC_CONFIGS.is_dir(), reason="TensorFlow's config files are absent")
+@pytest.mark.slow
 def test_tensorflows_own_configs(tmp_path):
     configs = {path.name: path for path in PUBLIC_CONFIGS.glob("*.pbtxt")}
     assert len(configs) == 12

@@ -15,6 +15,8 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from packcall.models import Fetch, LoadError, Signature, TensorError, load
 
+pytestmark = pytest.mark.slow
+
 X, Y = load_iris(return_X_y=True)
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from packcall.models import Feed, Fetch, LoadError, Signature, TensorError, load
 
+pytestmark = pytest.mark.slow
+
 RESNET = "timm/resnet18.a1_in1k"
 IMAGES = np.random.default_rng(0).standard_normal((2, 3, 64, 64), np.float32)
 

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 COMPILE = """
 import sys
 sys.modules["torch"] = None  # TVM would import it for nothing.

@@ -215,6 +215,7 @@ def test_runaways_end_in_a_short_error(write_model):
 
 
 @pytest.mark.parametrize("target", ["graph", "arguments", "tensor", "archive"])
+@pytest.mark.slow
 def test_fuzzing_finds_only_clear_errors(target):
     command = [sys.executable, Path(__file__).with_name("fuzz.py"), target, "--rounds", "800"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300, env=ONE_THREAD)

@@ -12,6 +12,8 @@ from packcall import nnef
 
 from .operation_cases import STANDARD, TRACT_CORE
 
+pytestmark = pytest.mark.slow
+
 CASES_PER_GENERATOR = int(os.environ.get("NNEF_CASES", "8"))
 HEADERS = {
     "khronos": "extension KHR_enable_operator_expressions;",

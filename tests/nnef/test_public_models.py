@@ -8,6 +8,8 @@ import pytest
 
 from packcall import nnef
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     "name",

@@ -13,6 +13,8 @@ from huggingface_hub import hf_hub_download
 
 from packcall import nnef
 
+pytestmark = pytest.mark.slow
+
 
 def run_python(*arguments):
     done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, timeout=900)

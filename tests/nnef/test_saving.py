@@ -12,6 +12,8 @@ from packcall import nnef
 from packcall.nnef import GraphBuilder, NnefError, Registry
 from packcall.nnef._tensor_file import decode_tensor, encode_tensor
 
+pytestmark = pytest.mark.slow
+
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 DTYPES = st.sampled_from(["?", "f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"])
 TENSORS = arrays.arrays(DTYPES, arrays.array_shapes(min_dims=0, max_dims=5, min_side=0, max_side=3))

@@ -66,6 +66,7 @@ def test_settings_and_flags(project):
     assert "\n1 passed in " in project.pytest(*flags, folder="tests")
 
 
+@pytest.mark.slow
 def test_a_gradle_project_is_built_once_for_all_workers(project):
     project.write("test_it.py", USES_GREETER)
     project.write("service/settings.gradle", "include 'app'")
@@ -83,6 +84,7 @@ def test_a_gradle_project_is_built_once_for_all_workers(project):
     assert (project.folder / "service/runs").read_text() == "run\n"
 
 
+@pytest.mark.slow
 def test_a_maven_project_and_its_compile_errors(project):
     project.write("test_it.py", USES_GREETER)
     project.write("pytest.ini", "[pytest]\npackcall_project = pom.xml")

@@ -58,6 +58,7 @@ def test_docstrings_become_javadoc(classes):
     assert " join(" not in source
 
 
+@pytest.mark.slow
 def test_real_libraries_compile(tmp_path):
     for module in LIBRARIES:
         packcall("stubs", module, "--package", "libraries", "-o", tmp_path)

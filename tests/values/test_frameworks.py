@@ -4,6 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def test_torch_tensors_and_tvm_objects_from_java():
     program = Path(__file__).with_name("FrameworkValues.java")

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 SETUP = """
 import torch
 kept = torch.arange(6, device="cuda").reshape(2, 3)

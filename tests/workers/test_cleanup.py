@@ -50,6 +50,7 @@ def test_a_later_pool_sweeps_abandoned_folders_and_no_others(jvm):
 
 
 @pytest.mark.parametrize("size", ["4k", "2m"])
+@pytest.mark.slow
 def test_a_small_or_full_memory_folder_still_works(jvm, size):
     mount = 'mount -t tmpfs -o "size=$1" tmpfs "$2" && shift 2 && exec "$@"'
     private = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
