@@ -1,4 +1,4 @@
-"""Every Python and Java example in the manual runs as it stands."""
+"""Every Python and Java example in the manual runs as it stands, and prints what it says."""
 
 import re
 import subprocess
@@ -8,10 +8,14 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 TYPE_START = re.compile(
     r"(@\w+(\(.*\))?\s*$|(@\w+(\(.*?\))? )*(\w+ )*(class|interface|record|enum) \w)"
 )
+COMMENTED = re.compile(r"^ *(\S.*?) +(?:#|//) (.*)", re.MULTILINE)
+VALUE = re.compile(r"""-?\d|["'\[{]|(true|false|null|none)$""", re.IGNORECASE)
+# A download, or a package that the quick suite lacks.
+SLOW = re.compile(r"Xenova/|\.requirements\(|(import|from) (sklearn|torch|tvm)")
 
 
 def blocks(page, language):
@@ -33,24 +37,56 @@ def java_class(name, block):
     return "\n".join([*imports, f"public class {name} {{", *members, main, *statements, "}}"])
 
 
-def run(arguments, folder):
-    done = subprocess.run(
-        [sys.executable, *arguments], cwd=folder, capture_output=True, text=True, timeout=600
-    )
+def examples():
+    """A page's Python blocks are one program, and each Java block is one of its own."""
+    for page in PAGES:
+        programs = {f"java{n}": code for n, code in enumerate(blocks(page, "java"), 1)}
+        if python := blocks(page, "python"):
+            programs["python"] = "\n".join(python)
+        for name, code in programs.items():
+            marks = [pytest.mark.slow] if SLOW.search(code) else []
+            yield pytest.param(code, name != "python", id=f"{page.name}-{name}", marks=marks)
+
+
+def output_of(code, is_java, folder):
+    source = folder / ("Example.java" if is_java else "page.py")
+    source.write_text(java_class(source.stem, code) if is_java else code)
+    launcher = ["-m", "packcall", "java", "-XX:TieredStopAtLevel=1"] if is_java else []
+    command = [sys.executable, *launcher, source.name]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def prints_what_it_says(code, output):
+    """A comment after code is a line of output if that code prints, or if it reads as a value."""
+    said = [text for line, text in COMMENTED.findall(code) if "print" in line or VALUE.match(text)]
+    pattern = "".join(".*".join(map(re.escape, text.split("..."))) + "\n" for text in said)
+    return "..." not in said and bool(re.fullmatch(pattern, output))
+
+
+@pytest.mark.parametrize(("code", "is_java"), list(examples()))
+def test_example(code, is_java, tmp_path):
+    output = output_of(code, is_java, tmp_path)
+    assert prints_what_it_says(code, output), f"the comments do not give this output:\n{output}"
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if blocks(p, "python") or blocks(p, "java")], ids=lambda p: p.name
+    ("code", "holds"),
+    [
+        ("print(2 + 3)  # 5", True),
+        ("print('took', 17, 'ms')  # took ... ms", True),
+        ("five = 2 + 3  # a remark", True),
+        ("print(2 + 3)  # 6", False),
+        ("print(2 + 3)", False),
+        ("print(2 + 3)  # ...", False),
+        ("print('one\\ntwo')  # one...", False),
+        ("print(end='')  # something", False),
+        ("five = 2 + 3  # 6", False),
+    ],
 )
-def test_examples_run(page, tmp_path):
-    if python := blocks(page, "python"):
-        (tmp_path / "page.py").write_text("\n".join(python))
-        run(["page.py"], tmp_path)
-    for number, block in enumerate(blocks(page, "java")):
-        source = tmp_path / f"Example{number}.java"
-        source.write_text(java_class(source.stem, block))
-        run(["-m", "packcall", "java", "-XX:TieredStopAtLevel=1", source.name], tmp_path)
+def test_wrong_or_unchecked_output_is_noticed(code, holds, tmp_path):
+    assert prints_what_it_says(code, output_of(code, False, tmp_path)) == holds
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -62,4 +98,4 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
