@@ -1,7 +1,13 @@
 """The direction of Python's imports and of C++'s includes."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
+
+import pytest
+
+from packcall._services import builtins
 
 ROOT = Path(__file__).parents[1]
 NATIVE = ROOT / "native"
@@ -15,6 +21,31 @@ BENEATH = {
     "wire": set(),
 }
 PORTABLE_HEADER = re.compile(r"\w+|jni\.h|jvmti\.h|structmember\.h|numpy/.*")
+
+
+def test_imports_point_one_way():
+    command = [Path(sys.executable).with_name("lint-imports"), "--no-cache"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_built_ins_that_load_late_exist_and_point_down():
+    """The linter cannot see these imports, which are written as text."""
+    for name, place in builtins._LATE.items():
+        assert place.startswith(("_services.", "_convert.", "_core."))
+        assert callable(builtins.find(name))
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "assert packcall.Function.get('packcall.identity')(1) == 1",
+        "assert packcall.TVMValue(len).asFunction()('ab') == 2",
+        "assert packcall.TVMValue(packcall).asModule().getFunction('register')",
+    ],
+)
+def test_higher_layers_are_joined_whichever_name_is_used_first(script):
+    subprocess.run([sys.executable, "-c", f"import packcall; {script}"], check=True, timeout=120)
 
 
 def includes(pattern):

@@ -6,6 +6,7 @@ Importing this package starts no JVM and loads no model runtime.
 # Names load on first use, which keeps Python.start() and a worker's start short.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from packcall._convert.attrs import Attrs, GlobalPool2DAttrs
     from packcall._convert.converters import register_converter
     from packcall._convert.dlpack import DLTensor
     from packcall._convert.typed import typed_object
@@ -13,15 +14,10 @@ if TYPE_CHECKING:
     from packcall._core.errors import CallCancelled, JavaError
     from packcall._core.function import Function, register
     from packcall._core.module import Module
-    from packcall._core.ownership import live_handle_sites, live_handles, trace_handles
     from packcall._core.value import TVMValue
     from packcall._hosts.embedded.jvm import start_jvm
-    from packcall._services.global_pool import (
-        Attrs,
-        GlobalPool2DAttrs,
-        global_avg_pool2d,
-        global_max_pool2d,
-    )
+    from packcall._hosts.embedded.live_handles import live_handle_sites, live_handles, trace_handles
+    from packcall._services.global_pool import global_avg_pool2d, global_max_pool2d
     from packcall._services.object_ref import ObjectRef
 
 __version__ = "0.1.0"
@@ -57,17 +53,22 @@ _EXPORTS = {
     "_hosts.embedded.jvm": "start_jvm",
     "_core.module": "Module",
     "_services.object_ref": "ObjectRef",
-    "_core.ownership": "live_handle_sites live_handles trace_handles",
-    "_services.global_pool": "Attrs GlobalPool2DAttrs global_avg_pool2d global_max_pool2d",
+    "_hosts.embedded.live_handles": "live_handle_sites live_handles trace_handles",
+    "_convert.attrs": "Attrs GlobalPool2DAttrs",
+    "_services.global_pool": "global_avg_pool2d global_max_pool2d",
     "_convert.typed": "typed_object",
     "_core.value": "TVMValue",
 }
+# These enter themselves in the tables of the layers beneath them, which cannot import them.
+_EXTENSIONS = ("_services.builtins", "_hosts.embedded.jpype_values")
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         for module, names in _EXPORTS.items():
             if name in names.split():
+                for extension in _EXTENSIONS:
+                    __import__(f"packcall.{extension}")
                 value = getattr(__import__(f"packcall.{module}", fromlist=[name]), name)
                 globals()[name] = value
                 return value

@@ -30,30 +30,22 @@ def register_converter(
     """
     if not isinstance(python_type, type) or python_type.__module__ == "builtins":
         raise TypeError(f"{python_type!r} is not a class of your own; built-in types are fixed")
-    _load_standard()
-    add_encoder(python_type, lambda value: (java_type, encode(value)))
-    add_decoder(java_type, decode)
-
-
-def add_encoder(python_type: type, encode: Callable[[Any], Any]) -> None:
-    _encoders[python_type] = encode
+    _encoders[python_type] = lambda value: (java_type, encode(value))
+    _decoders[java_type] = decode
     _native.type_plans.clear()
 
 
-def add_decoder(java_type: str, decode: Callable[[Any], Any]) -> None:
-    _decoders[java_type] = decode
-
-
-def _load_standard() -> None:
-    import packcall._convert.standard_converters  # noqa: F401
-
-
 def encoder_for(kind: type) -> Callable[[Any], Any] | None:
-    _load_standard()
-    return next((_encoders[base] for base in kind.__mro__ if base in _encoders), None)
+    from packcall._convert.standard_converters import ENCODERS
+
+    return next(filter(None, (_encoders.get(b) or ENCODERS.get(b) for b in kind.__mro__)), None)
 
 
 def decode(java_type: str, payload: Any) -> Any:
     if java_type not in _decoders:
-        _load_standard()
-    return _decoders[java_type](payload) if java_type in _decoders else payload
+        from packcall._convert.standard_converters import DECODERS
+
+        if java_type not in DECODERS:
+            return payload
+        _decoders.setdefault(java_type, DECODERS[java_type])
+    return _decoders[java_type](payload)

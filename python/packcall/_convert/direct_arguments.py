@@ -1,8 +1,8 @@
 """Lets native code meet the commonest hints itself: it builds a dataclass straight from a Java
 record, and checks an array's dtype.
 
-This is only a short cut. Whatever it cannot do goes through the converters in _hints, which also
-give the error messages.
+This is only a short cut. Whatever it cannot do goes through the converters in hints.py, which
+also give the error messages.
 """
 
 from __future__ import annotations

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from packcall import _native
-from packcall._hosts.embedded import jpype_bridge
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,8 +22,8 @@ class JavaObject:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        if self._ref.peer in jpype_bridge.peers:
-            return getattr(jpype_bridge.to_jpype(self._ref), name)
+        if (java_object := self._ref.peer.reach(self._ref)) is not None:
+            return getattr(java_object, name)
         raise AttributeError(
             f"{name!r}: this {self._java_type} lives in the JVM, and a worker process can only "
             "hand it back. Pass a record, a map or a callback instead, or run in-process"

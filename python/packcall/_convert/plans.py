@@ -9,8 +9,8 @@ import types
 from packcall import _native
 from packcall._convert import converters, java_objects
 from packcall._core.errors import ByReference, JavaError
+from packcall._core.module import Module
 from packcall._core.value import TVMValue
-from packcall._hosts.embedded import jpype_bridge
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     # (route, convert(value, peer), a record's schema, its field names)
     Plan = tuple[int, Callable[[Any, Any], Any] | None, bytes | None, tuple[str, ...]]
+    Planner = Callable[[type], Plan | None]  # None for a type that is not its own
 
 OBJECT, FUNCTION, MODULE, SUBSTITUTE, EXTENSION, RECORD, TENSOR = range(7)
 
@@ -40,7 +41,7 @@ _PLAIN: dict[type, Callable[[Any], Any]] = {
 }
 
 
-def _substitute(convert: Callable[[Any], Any]) -> Plan:
+def substitute(convert: Callable[[Any], Any]) -> Plan:
     return SUBSTITUTE, lambda value, _peer: convert(value), None, ()
 
 
@@ -53,10 +54,10 @@ def _handles(kind: type) -> Plan | None:
         return OBJECT, lambda value, _peer: value.value, None, ()
     if issubclass(kind, java_objects.JavaObject | JavaError):
         return SUBSTITUTE, _own_ref, None, ()
-    if issubclass(kind, TVMValue) or _is(kind, "packcall._services.object_ref", "ObjectRef"):
-        return _substitute(lambda holder: holder.value)
-    if _is(kind, "packcall._core.module", "Module"):
-        return _substitute(lambda module: module._module)
+    if issubclass(kind, TVMValue):
+        return substitute(lambda holder: holder.value)
+    if issubclass(kind, Module):
+        return substitute(lambda module: module._module)
     if issubclass(kind, _FUNCTIONS) or _is(kind, "functools", "partial"):
         return FUNCTION, None, None, ()
     return (MODULE, None, None, ()) if issubclass(kind, types.ModuleType) else None
@@ -73,20 +74,6 @@ def _is(kind: type, module: str, name: str) -> bool:
     return base is not None and issubclass(kind, base)
 
 
-def _jpype(kind: type) -> Plan | None:
-    if _is(kind, "_jpype", "_JMethod"):
-        from packcall._core.function import Function
-
-        return _substitute(Function._wrap)
-    if _is(kind, "_jpype", "_JClass"):
-        return _substitute(lambda java_class: java_class.class_)
-    if not jpype_bridge.is_java_type(kind):
-        return None
-    if _is(kind, "_jpype", "_JBoolean"):
-        return _substitute(bool)
-    return SUBSTITUTE, jpype_bridge.from_jpype, None, ()
-
-
 def _converted(kind: type) -> Plan | None:
     encode = converters.encoder_for(enum.Enum if issubclass(kind, enum.Enum) else kind)
     # The converter for int is for large ones; a subclass first becomes a plain int.
@@ -94,21 +81,13 @@ def _converted(kind: type) -> Plan | None:
     return None if is_plain_subclass else _extension(encode)
 
 
-def _tvm(kind: type) -> Plan | None:
-    if "tvm_ffi.core" not in sys.modules:
-        return None
-    from packcall._services.tvm import from_tvm, is_converted
-
-    return _substitute(from_tvm) if is_converted(kind) else None
-
-
 def _numpy(kind: type) -> Plan | None:
     if _is(kind, "numpy", "bool_"):
-        return _substitute(bool)
+        return substitute(bool)
     if _is(kind, "numpy", "integer") and not _is(kind, "numpy", "timedelta64"):
-        return _substitute(int)
+        return substitute(int)
     if _is(kind, "numpy", "floating") and not _is(kind, "numpy", "longdouble"):
-        return _substitute(float)
+        return substitute(float)
     # A masked array would lose its mask.
     if hasattr(kind, "__dlpack__") and not _is(kind, "numpy.ma", "MaskedArray"):
         return TENSOR, None, None, ()
@@ -116,7 +95,7 @@ def _numpy(kind: type) -> Plan | None:
 
 
 def _plain(kind: type) -> Plan | None:
-    return next((_substitute(_PLAIN[base]) for base in kind.__mro__ if base in _PLAIN), None)
+    return next((substitute(_PLAIN[base]) for base in kind.__mro__ if base in _PLAIN), None)
 
 
 def _record(kind: type) -> Plan | None:
@@ -130,8 +109,19 @@ def _record(kind: type) -> Plan | None:
     return RECORD, None, "\0".join([keys, *names]).encode(), names
 
 
+_planners: list[Planner] = [_handles, _converted, _numpy, _plain, _record]
+
+
+def add_planner(planner: Planner, *, before_converters: bool) -> None:
+    """Adds a family of types. It is asked before tensors, plain values and records."""
+    global _planners
+    at = _planners.index(_converted if before_converters else _numpy)
+    _planners = [*_planners[:at], planner, *_planners[at:]]  # another thread may be planning
+    _native.type_plans.clear()
+
+
 def plan_type(kind: type) -> Plan:
-    for planner in (_handles, _jpype, _converted, _tvm, _numpy, _plain, _record):
+    for planner in _planners:
         if (plan := planner(kind)) is not None:
             return plan
     return OBJECT, None, None, ()

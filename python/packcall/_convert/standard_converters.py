@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import datetime as dt
 import enum
+from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path, PurePath
 from typing import Any
 
-from packcall._convert.converters import add_decoder, add_encoder
 from packcall._core.device import Device
 from packcall._core.import_hooks import when_imported
 
@@ -81,28 +81,36 @@ def _decode_uuid(text: str) -> Any:
     return uuid.UUID(text)
 
 
-add_encoder(int, _encode_int)
-add_encoder(Decimal, _encode_decimal)
-add_encoder(dt.datetime, _encode_datetime)
-add_encoder(dt.date, lambda day: ("java.time.LocalDate", [day.year, day.month, day.day]))
-add_encoder(dt.time, _encode_time)
-add_encoder(dt.timedelta, lambda t: ("java.time.Duration", [t.days, t.seconds, t.microseconds]))
-add_encoder(PurePath, lambda path: ("java.nio.file.Path", str(path)))
-add_encoder(Device, lambda device: ("org.packcall.Device", [device.deviceType, device.deviceId]))
-add_encoder(enum.Enum, _encode_enum)
-when_imported("uuid", lambda uuid: add_encoder(uuid.UUID, lambda u: ("java.util.UUID", str(u))))
+def _encode_uuid(value: Any) -> tuple[str, str]:
+    return "java.util.UUID", str(value)
 
-add_decoder("java.math.BigInteger", lambda data: int.from_bytes(data, "big", signed=True))
-add_decoder("java.math.BigDecimal", Decimal)
-add_decoder("java.time.Instant", _instant)
-add_decoder("java.time.OffsetDateTime", lambda p: _instant(p[0]).astimezone(_zone(p[1])))
-add_decoder("java.time.ZonedDateTime", lambda p: _instant(p[0]).astimezone(_zone(p[1])))
-add_decoder("java.time.LocalDateTime", lambda p: dt.datetime(*p))
-add_decoder("java.time.LocalDate", lambda p: dt.date(*p))
-add_decoder("java.time.LocalTime", lambda p: dt.time(*p))
-add_decoder("java.time.OffsetTime", lambda p: dt.time(*p[:4]).replace(tzinfo=_zone(p[4])))
-add_decoder("java.time.Duration", lambda p: dt.timedelta(*p))
-add_decoder("java.nio.file.Path", Path)
-add_decoder("java.util.UUID", _decode_uuid)
-add_decoder("java.lang.Enum", _decode_enum)
-add_decoder("org.packcall.Device", lambda p: Device(*p))
+
+ENCODERS: dict[type, Callable[[Any], Any]] = {
+    int: _encode_int,
+    Decimal: _encode_decimal,
+    dt.datetime: _encode_datetime,
+    dt.date: lambda day: ("java.time.LocalDate", [day.year, day.month, day.day]),
+    dt.time: _encode_time,
+    dt.timedelta: lambda t: ("java.time.Duration", [t.days, t.seconds, t.microseconds]),
+    PurePath: lambda path: ("java.nio.file.Path", str(path)),
+    Device: lambda device: ("org.packcall.Device", [device.deviceType, device.deviceId]),
+    enum.Enum: _encode_enum,
+}
+when_imported("uuid", lambda uuid: ENCODERS.update({uuid.UUID: _encode_uuid}))
+
+DECODERS: dict[str, Callable[[Any], Any]] = {
+    "java.math.BigInteger": lambda data: int.from_bytes(data, "big", signed=True),
+    "java.math.BigDecimal": Decimal,
+    "java.time.Instant": _instant,
+    "java.time.OffsetDateTime": lambda p: _instant(p[0]).astimezone(_zone(p[1])),
+    "java.time.ZonedDateTime": lambda p: _instant(p[0]).astimezone(_zone(p[1])),
+    "java.time.LocalDateTime": lambda p: dt.datetime(*p),
+    "java.time.LocalDate": lambda p: dt.date(*p),
+    "java.time.LocalTime": lambda p: dt.time(*p),
+    "java.time.OffsetTime": lambda p: dt.time(*p[:4]).replace(tzinfo=_zone(p[4])),
+    "java.time.Duration": lambda p: dt.timedelta(*p),
+    "java.nio.file.Path": Path,
+    "java.util.UUID": _decode_uuid,
+    "java.lang.Enum": _decode_enum,
+    "org.packcall.Device": lambda p: Device(*p),
+}

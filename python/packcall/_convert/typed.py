@@ -8,11 +8,12 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from packcall import _native
+from packcall._convert.attrs import Attrs, GlobalPool2DAttrs
 from packcall._core.errors import type_name
 
 _Class = TypeVar("_Class", bound=type)
 
-_classes: dict[str, type] = {}
+_classes: dict[str, type] = {kind.__type_key__: kind for kind in (Attrs, GlobalPool2DAttrs)}
 
 
 def typed_object(type_key: str) -> Callable[[_Class], _Class]:
@@ -25,7 +26,7 @@ def typed_object(type_key: str) -> Callable[[_Class], _Class]:
         raise TypeError('give the type key: write @packcall.typed_object("app.Name")')
 
     def decorate(kind: _Class) -> _Class:
-        if type_key.startswith("packcall.") and not kind.__module__.startswith("packcall"):
+        if type_key.startswith("packcall."):
             raise ValueError(f"{type_key!r}: keys under 'packcall.' are reserved")
         # The same class may come again, from a module that was reloaded.
         if type_key in _classes and type_name(_classes[type_key]) != type_name(kind):
@@ -52,8 +53,6 @@ def is_model(kind: type) -> bool:
 
 
 def class_for(type_key: str) -> type | None:
-    if type_key.startswith("packcall."):
-        import packcall._services.global_pool  # noqa: F401
     return _classes.get(type_key)
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from packcall import _native
-from packcall._hosts.embedded import jpype_bridge
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    Plan = tuple[str, Callable[[BaseException], bool] | None]
 
 
 class CallCancelled(BaseException):
@@ -61,12 +62,12 @@ def message_of(error: BaseException) -> str:
         return "<the exception's __str__ failed>"
 
 
-def plan_error(kind: type) -> tuple[str, Callable[[BaseException], bool] | None]:
+def plan_error(kind: type) -> Plan:
     """For errors.cpp: the name of an exception type and, if an instance could be one of Java's
     own exceptions, a test for that."""
     if issubclass(kind, JavaError):
         return type_name(kind), lambda error: hasattr(error, "_ref")
-    return type_name(kind), (lambda _error: True) if jpype_bridge.is_java_type(kind) else None
+    return type_name(kind), None
 
 
 def locate(error: BaseException, root: int | str | None, route: str) -> BaseException:

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import contextvars
-import sys
 import types
 
 from packcall import _native
 from packcall._core import ownership, registry
 from packcall._core.value import TVMValue
-from packcall._hosts.embedded import jpype_bridge
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +21,9 @@ if TYPE_CHECKING:
 _pending: contextvars.ContextVar[dict[int, tuple[Function, tuple[Any, ...]]]] = (
     contextvars.ContextVar("pending arguments")
 )
+
+# Each turns foreign callables of its own kind into Functions, and returns anything else as it is.
+adapters: list[Callable[[Any], Any]] = []
 
 
 class Function(TVMValue, _native.Callable):
@@ -54,7 +55,8 @@ class Function(TVMValue, _native.Callable):
     @classmethod
     def _wrap(cls, function: Any, name: str | None = None) -> Function:
         """A new handle, which nobody owns. With a name, it is resident."""
-        function = _from_java(function)
+        for adapt in adapters:
+            function = adapt(function)
         if isinstance(function, Function):
             return cls._make(function._live_target(), name or function._name, name is not None)
         if not callable(function):
@@ -91,10 +93,8 @@ class Function(TVMValue, _native.Callable):
     def get_boxed(name: str, signature: Any) -> Callable[..., Any] | None:
         """The function under `name` as a callable that checks its arguments and result against
         `signature`, such as `Callable[[int, int], int]`. None if there is no such function."""
-        from packcall._convert.binding import boxed
-
         found = Function.getFunction(name)
-        return found if found is None else boxed(found, name, signature)
+        return found if found is None else registry.builtin("boxed")(found, name, signature)
 
     @staticmethod
     def register(name: str, function: Any, override: bool = False) -> None:
@@ -215,12 +215,10 @@ class Function(TVMValue, _native.Callable):
     def __getattr__(self, name: str) -> Any:
         # A Java lambda keeps its interface's methods, such as `apply`.
         target = self._target
-        if (
-            name[0] != "_"
-            and isinstance(target, _native.JavaRef)
-            and target.peer in jpype_bridge.peers
-        ):
-            return getattr(jpype_bridge.to_jpype(target), name)
+        if name[0] != "_" and isinstance(target, _native.JavaRef):
+            java_object = target.peer.reach(target)
+            if java_object is not None:
+                return getattr(java_object, name)
         raise AttributeError(f"'Function' object has no attribute {name!r}")
 
     def __eq__(self, other: object) -> bool:
@@ -235,38 +233,7 @@ class Function(TVMValue, _native.Callable):
 
 
 _native.enable_vectorcall(Function)
-
-
-def _class_with_static(method: Any) -> Any:
-    """The method tells only its class's name, which does not find a class of another loader."""
-    pending: list[Any] = [sys.modules["_jpype"]._JObject]
-    seen: set[type] = set()
-    while pending:
-        kind = pending.pop()
-        if any(member is method for member in vars(kind).values()):
-            return kind
-        unseen = set(type.__subclasses__(kind)) - seen
-        seen |= unseen
-        pending += unseen
-    return sys.modules["jpype"].JClass(method.__qualname__.rpartition(".")[0])
-
-
-def _from_java(value: Any) -> Any:
-    """A JPype object or method as a Function; anything else as it is."""
-    if jpype_bridge.is_java_method(value):
-        owner = value.__self__
-        if owner is None:
-            owner = _class_with_static(value).class_
-        arguments = (owner, value.__name__, value.__self__ is None)
-    elif jpype_bridge.is_java_type(type(value)):
-        arguments = (value, None, False)
-    else:
-        return value
-    if not jpype_bridge.peers:
-        from packcall._hosts.embedded.jvm import start_jvm
-
-        start_jvm()
-    return jpype_bridge.peers[0].call_java("adapt", *arguments)
+TVMValue._function_type = Function
 
 
 def register(name: str, override: bool = False) -> Callable[[_Decorated], _Decorated]:

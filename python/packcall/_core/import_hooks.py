@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from importlib.machinery import ModuleSpec
-    from types import ModuleType
+    from types import FrameType, ModuleType
     from typing import Any
 
 _waiting: dict[str, list[Callable[[Any], None]]] = {}
@@ -43,6 +43,11 @@ class _Finder:
                 spec.loader = spec.loader and _NotifyingLoader(spec.loader)
                 return spec  # type: ignore[no-any-return]
         return None
+
+
+def is_importing(frame: FrameType) -> bool:
+    """Whether the frame belongs to Python's import machinery."""
+    return frame.f_code.co_filename.startswith("<frozen importlib")
 
 
 def when_imported(name: str, action: Callable[[Any], None]) -> None:

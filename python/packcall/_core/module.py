@@ -6,8 +6,10 @@ import importlib
 import os
 from types import ModuleType
 
+from packcall._core import registry
 from packcall._core.function import Function
 from packcall._core.registry import near_names
+from packcall._core.value import TVMValue
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,9 +27,7 @@ class Module:
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Module:
         """Loads a library compiled for tvm-ffi. Needs the `tvm` extra."""
-        from packcall._services.tvm import load_library
-
-        return Module(load_library(os.fspath(path)))
+        return Module(registry.builtin("load_library")(os.fspath(path)))
 
     def getFunction(self, name: str) -> Function:
         """The function of that name; LookupError, with near names, if there is none."""
@@ -45,6 +45,9 @@ class Module:
 
     def __repr__(self) -> str:
         return f"Module({self._module.__name__})"
+
+
+TVMValue._module_type = Module
 
 
 def member(owner: Any, name: str) -> Any:

@@ -1,11 +1,9 @@
-"""Counts the handles that the program owns and has not released."""
+"""Counts the handles that Python code owns and has not released."""
 
 from __future__ import annotations
 
 import sys
 import weakref
-
-from packcall._hosts.embedded import jpype_bridge
 
 # By id, as handles compare by what they refer to. The collector removes a dropped one.
 _owned: dict[int, tuple[weakref.ref[object], str]] = {}
@@ -42,31 +40,6 @@ def python_sites() -> list[str]:
 def trace_python(enabled: bool) -> None:
     global _tracing
     _tracing = enabled
-
-
-def live_handles() -> int:
-    """How many owned handles are unreleased, in Python and in a JVM in this process.
-
-    Results, `convertFunc` and `copy()` are owned. Functions from the registry, callback arguments
-    and container elements are not: the collector looks after them.
-    """
-    return python_count() + sum(peer.call_java("liveHandles") for peer in jpype_bridge.open_peers())
-
-
-def live_handle_sites() -> list[str]:
-    """One description for each handle that `live_handles` counts, with the stack that made it if
-    `trace_handles` was on at the time."""
-    in_java = [
-        site for peer in jpype_bridge.open_peers() for site in peer.call_java("liveHandleSites")
-    ]
-    return python_sites() + in_java
-
-
-def trace_handles(enabled: bool) -> None:
-    """Starts or stops recording where owned handles are made, in both languages. It is slow."""
-    trace_python(enabled)
-    for peer in jpype_bridge.open_peers():
-        peer.call_java("traceHandles", enabled)
 
 
 def tracing() -> bool:

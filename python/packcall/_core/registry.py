@@ -6,7 +6,7 @@ import contextvars
 import sys
 import threading
 
-from packcall._core.import_hooks import when_imported
+from packcall._core.import_hooks import is_importing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,11 +23,12 @@ if TYPE_CHECKING:
 
     Snapshot = dict[str, tuple[Any, int | None]]
 
+_HIDE_FRAMES = True
+
 RESERVED = "packcall."
 
-# The Java `Python` object on whose behalf code is running; closing it drops the names it made.
-current_owner: contextvars.ContextVar[int | None] = contextvars.ContextVar("owner", default=None)
-
+_owner: contextvars.ContextVar[int | None] = contextvars.ContextVar("owner", default=None)
+_on_close: dict[int, list[Callable[[], None]]] = {}
 _entries: Snapshot = {}
 _lock = threading.RLock()
 _mirrors: list[Mirror] = []
@@ -38,7 +39,7 @@ def add(name: str, function: Callable[..., Any], override: bool) -> None:
         raise ValueError(f"a function's name must be a string that is not empty, not {name!r}")
     if name.startswith(RESERVED):
         raise ValueError(f"{name!r}: names under {RESERVED!r} are reserved; choose another prefix")
-    owner = current_owner.get()
+    owner = _owner.get()
     with _lock:
         if not override and lookup(name) is not None:
             raise ValueError(
@@ -51,11 +52,20 @@ def add(name: str, function: Callable[..., Any], override: bool) -> None:
     del replaced
 
 
+def run_for(owner: int, action: Callable[..., object], *args: Any) -> None:
+    """Calls `action` on behalf of a Java `Python`, whose `close` drops the names made meanwhile."""
+    token = _owner.set(owner)
+    try:
+        action(*args)
+    finally:
+        _owner.reset(token)
+
+
 def _importing() -> bool:
     """A module registers its names only once, so they outlive whoever first imported it."""
     frame: Any = sys._getframe()
-    while frame is not None and frame.f_globals.get("__name__") != "packcall._services.builtins":
-        if frame.f_code.co_filename.startswith("<frozen importlib"):
+    while frame is not None and frame.f_code is not run_for.__code__:
+        if is_importing(frame):
             return True
         frame = frame.f_back
     return False
@@ -64,11 +74,14 @@ def _importing() -> bool:
 def lookup(name: str) -> Callable[..., Any] | None:
     if entry := _entries.get(name):
         return entry[0]  # type: ignore[no-any-return]
-    if name.startswith(RESERVED):
-        from packcall._services import builtins
-
-        return builtins.lookup(name)
     return next(filter(None, (mirror.lookup(name) for mirror in _mirrors)), None)
+
+
+def builtin(name: str) -> Callable[..., Any]:
+    """A feature of a higher layer, reached as Java reaches it."""
+    if (function := lookup(RESERVED + name)) is None:
+        raise LookupError(missing(RESERVED + name))
+    return function
 
 
 def remove(name: str) -> bool:
@@ -79,10 +92,17 @@ def remove(name: str) -> bool:
     return removed is not None
 
 
-def remove_owned_by(owner: int) -> None:
+def on_close(owner: int, undo: Callable[[], None]) -> None:
+    _on_close.setdefault(owner, []).append(undo)
+
+
+def close(owner: int) -> None:
+    """Removes the owner's names, and undoes whatever else was done for it."""
     for name, (_, made_by) in list(_entries.items()):
         if made_by == owner:
             remove(name)
+    for undo in reversed(_on_close.pop(owner, [])):
+        undo()
 
 
 def names() -> list[str]:
@@ -121,12 +141,3 @@ def join(mirror: Mirror) -> None:
         _mirrors.append(mirror)
         for name, (function, _) in list(_entries.items()):
             mirror.publish(name, function)
-
-
-def _join_tvm(tvm_ffi: Any) -> None:
-    from packcall._services.tvm import TvmRegistry
-
-    join(TvmRegistry(tvm_ffi))
-
-
-when_imported("tvm_ffi", _join_tvm)

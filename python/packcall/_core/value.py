@@ -10,7 +10,7 @@ from packcall._core.device import Device
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, TypeVar
+    from typing import Any, ClassVar, TypeVar
 
     import numpy as np
 
@@ -30,6 +30,9 @@ class TVMValue:
     """
 
     __module__ = "packcall"
+    # Both are built on this class, so their modules enter them here.
+    _function_type: ClassVar[type[Function]]
+    _module_type: ClassVar[type[Module]]
 
     def __init__(self, value: object = None) -> None:
         numpy = sys.modules.get("numpy")
@@ -105,16 +108,13 @@ class TVMValue:
 
     def asModule(self) -> Module:
         """A Module."""
-        from packcall._core.module import Module
-
-        module = self._as("Module", Module, types.ModuleType)
-        return module if isinstance(module, Module) else Module(module)
+        module = self._as("Module", self._module_type, types.ModuleType)
+        return module if isinstance(module, self._module_type) else self._module_type(module)
 
     def asFunction(self) -> Function:
         """A Function, if the value can be called."""
-        from packcall._core.function import Function
-
-        return Function._wrap(self.value if callable(self.value) else self._as("Function"))
+        function = self.value if callable(self.value) else self._as("Function")
+        return self._function_type._wrap(function)
 
     def release(self) -> None:
         """Drops the tensor or object that this holds. Calling it again does nothing."""

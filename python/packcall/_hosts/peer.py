@@ -46,11 +46,13 @@ def adapt(function: Any) -> Any:
 class Peer(_native.Peer):
     plan_type = staticmethod(plans.plan_type)
     plan_record = staticmethod(plans.plan_record)
-    plan_error = staticmethod(errors.plan_error)
     decode_extension = staticmethod(converters.decode)
     locate = staticmethod(errors.locate)
     on_raise: Callable[[BaseException], None] | None = None
     """Is shown each exception that leaves for Java."""
+
+    def plan_error(self, kind: type) -> errors.Plan:
+        return errors.plan_error(kind)
 
     def plan_call(self, function: Any) -> Any:
         """What `resolve` in calls.cpp keeps for a function."""
@@ -91,6 +93,9 @@ class Peer(_native.Peer):
         if kind == _ERROR:
             return self.import_error(ref, name)
         return _PROXIES[kind](ref, name) if kind in _PROXIES else self.import_object(ref, name)
+
+    def reach(self, ref: _native.JavaRef) -> Any:
+        """The Java object with its methods, or None if this host cannot call them."""
 
     def import_object(self, ref: _native.JavaRef, java_type: str) -> Any:
         return java_objects.JavaObject(ref, java_type)

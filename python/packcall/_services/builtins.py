@@ -9,16 +9,15 @@ from packcall import _native
 from packcall._core import ownership, registry
 from packcall._core.errors import ByReference
 from packcall._core.function import Function
-from packcall._hosts.embedded import jpype_bridge
+from packcall._core.import_hooks import when_imported
+from packcall._core.module import member
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from typing import Any
 
 _HIDE_FRAMES = True
-
-_on_close: dict[int, list[Callable[[], None]]] = {}
 
 
 def _main() -> dict[str, Any]:
@@ -26,12 +25,9 @@ def _main() -> dict[str, Any]:
 
 
 def _exec(owner: int, code: str) -> None:
-    token = registry.current_owner.set(owner)
-    try:
-        # Not compiled with this module's __future__ flags, which would turn hints into strings.
-        exec(compile(code.removeprefix("\ufeff"), "<exec>", "exec", dont_inherit=True), _main())
-    finally:
-        registry.current_owner.reset(token)
+    # Not compiled with this module's __future__ flags, which would turn hints into strings.
+    compiled = compile(code.removeprefix("\ufeff"), "<exec>", "exec", dont_inherit=True)
+    registry.run_for(owner, exec, compiled, _main())
 
 
 def _eval(expression: str) -> Any:
@@ -40,16 +36,10 @@ def _eval(expression: str) -> Any:
 
 
 def _register(owner: int, name: str, function: Any, override: bool) -> None:
-    token = registry.current_owner.set(owner)
-    try:
-        Function.register(name, function, override)
-    finally:
-        registry.current_owner.reset(token)
+    registry.run_for(owner, Function.register, name, function, override)
 
 
 def _function_in(owner: Any, name: str) -> Any:
-    from packcall._core.module import member
-
     function = member(owner, name)
     # Classes and other callables are wrapped, so that Java sees a Function.
     is_plain = isinstance(function, type(_main) | type(len))
@@ -59,33 +49,17 @@ def _function_in(owner: Any, name: str) -> Any:
 def _add_path(owner: int, folder: str) -> None:
     sys.path.insert(0, folder)
     importlib.invalidate_caches()
-    on_close(owner, lambda: sys.path.remove(folder) if folder in sys.path else None)
+    registry.on_close(owner, lambda: sys.path.remove(folder) if folder in sys.path else None)
 
 
-def on_close(owner: int, undo: Callable[[], None]) -> None:
-    _on_close.setdefault(owner, []).append(undo)
-
-
-def _close(owner: int) -> None:
-    registry.remove_owned_by(owner)
-    for undo in reversed(_on_close.pop(owner, [])):
-        undo()
-
-
-def _see_application_classes() -> None:
-    if "jpype" in sys.modules:
-        jpype_bridge.see_application_classes(jpype_bridge.open_peers()[-1])
-
-
-# A string names a function that is imported when it is first called.
-_TABLE: dict[str, Any] = {
+_TABLE: dict[str, Callable[..., Any]] = {
     "exec": _exec,
     "eval": _eval,
     "import": importlib.import_module,
     "identity": lambda value: value,
     "reference": ByReference,
     "add_path": _add_path,
-    "close": _close,
+    "close": registry.close,
     "lookup": Function.getFunction,
     "missing": registry.missing,
     "register": _register,
@@ -93,23 +67,23 @@ _TABLE: dict[str, Any] = {
     "names": registry.names,
     "function_in": _function_in,
     "set_attribute": setattr,
-    "live_handles": ownership.python_count,
     "live_handle_sites": ownership.python_sites,
-    "trace_handles": ownership.trace_python,
     "trim_heap": _native.trim_heap,
-    "see_application_classes": _see_application_classes,
-    "DLTensor": "_convert.dlpack:DLTensor",
+}
+
+# Each of these is imported when it is first called.
+_LATE = {
     "add_resources": "_services.resources:install",
     "advance": "_services.streams:advance",
     "bind_close": "_convert.binding:bind_close",
     "bind_member": "_convert.binding:bind_member",
+    "boxed": "_convert.binding:boxed",
     "check_arity": "_convert.binding:check_arity",
     "check_cast": "_services.objects:check_cast",
     "close_cursor": "_services.streams:close",
     "cursor": "_services.streams:Cursor",
     "empty": "_convert.tensors:empty",
     "equal": "_services.objects:equal",
-    "exit": "_hosts.embedded.java_host:run_exit_handlers",
     "field_values": "_services.objects:field_values",
     "fields": "_services.objects:fields",
     "from_json": "_services.object_json:from_json",
@@ -128,13 +102,39 @@ _TABLE: dict[str, Any] = {
 
 
 def find(name: str) -> Callable[..., Any]:
-    function = _TABLE[name]
-    if isinstance(function, str):
-        module, attribute = function.split(":")
-        function = _TABLE[name] = getattr(importlib.import_module(f"packcall.{module}"), attribute)
-    return function  # type: ignore[no-any-return]
+    if name not in _TABLE:
+        module, attribute = _LATE[name].split(":")
+        add(name, getattr(importlib.import_module(f"packcall.{module}"), attribute))
+    return _TABLE[name]
 
 
-def lookup(full_name: str) -> Callable[..., Any] | None:
-    name = full_name.removeprefix(registry.RESERVED)
-    return find(name) if name in _TABLE else None
+def add(name: str, function: Callable[..., Any]) -> None:
+    """A host adds here the built-ins that only it has."""
+    _TABLE[name] = function
+
+
+class _Builtins:
+    """The table as a mirror of the registry. Its names are found, but not listed."""
+
+    def lookup(self, name: str) -> Callable[..., Any] | None:
+        key = name.removeprefix(registry.RESERVED)
+        return find(key) if key != name and (key in _TABLE or key in _LATE) else None
+
+    def names(self) -> Iterable[str]:
+        return ()
+
+    def publish(self, name: str, function: Callable[..., Any]) -> None:
+        pass
+
+    def withdraw(self, name: str) -> None:
+        pass
+
+
+def _join_tvm(tvm_ffi: Any) -> None:
+    from packcall._services import tvm
+
+    tvm.join(tvm_ffi)
+
+
+registry.join(_Builtins())
+when_imported("tvm_ffi", _join_tvm)

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from packcall._services import builtins
+from packcall._core import registry
 
 # (logger name, Python level, message)
 _Sink = Callable[[str, int, str], object]
@@ -78,7 +78,7 @@ def route_logging(owner: int, sink: _Sink, level: int) -> None:
             root.setLevel(previous)
             logging.captureWarnings(False)
 
-    builtins.on_close(owner, undo)
+    registry.on_close(owner, undo)
 
 
 def route_output(owner: int, sink: _Sink) -> None:
@@ -91,4 +91,4 @@ def route_output(owner: int, sink: _Sink) -> None:
             if getattr(sys, name) is stream:
                 setattr(sys, name, stream._original)
 
-    builtins.on_close(owner, undo)
+    registry.on_close(owner, undo)

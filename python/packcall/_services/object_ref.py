@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from packcall._convert import plans
 from packcall._convert.typed import type_key_of
 from packcall._services import objects
+from packcall._services.tvm import is_object
 
 
 class ObjectRef:
@@ -104,12 +106,17 @@ class ObjectRef:
         return "null" if self.is_null() else objects.show(self._value)
 
 
+def _plan(kind: type) -> plans.Plan | None:
+    return plans.substitute(lambda ref: ref.value) if issubclass(kind, ObjectRef) else None
+
+
+plans.add_planner(_plan, before_converters=True)
+
+
 def _key(kind: str | type) -> str:
     return kind if isinstance(kind, str) else type_key_of(kind)
 
 
 def same(left: Any, right: Any) -> bool:
-    from packcall._services.tvm import is_object
-
     # TVM makes a new Python wrapper each time one of its objects is fetched.
     return left is right or (is_object(left) and is_object(right) and bool(left.same_as(right)))

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
-from packcall._services import builtins
+from packcall._core import registry
 
 _SCHEME = "classpath:/"
 
@@ -95,4 +95,4 @@ class _Reader:
 def install(owner: int, folder: str, read: Callable[[str], bytes | None]) -> None:
     importer = _Importer(folder, read)
     sys.meta_path.append(importer)
-    builtins.on_close(owner, importer.uninstall)
+    registry.on_close(owner, importer.uninstall)

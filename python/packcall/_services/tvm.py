@@ -9,6 +9,11 @@ import types
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from packcall._convert import plans
+from packcall._core import registry
+from packcall._core.device import Device
+from packcall._core.errors import message_of
+
 _HIDE_FRAMES = True
 
 # TVM keeps only the name and text of a callback's exception; the object waits here meanwhile.
@@ -16,7 +21,7 @@ _raised = threading.local()
 
 
 def load_tvm_ffi() -> Any:
-    """Imports tvm_ffi. Beside a JVM, the guard in _signals makes that safe."""
+    """Imports tvm_ffi. Beside a JVM, the guard in tvm_guard.py makes that safe."""
     try:
         import tvm_ffi
     except ModuleNotFoundError as error:
@@ -28,10 +33,16 @@ def load_tvm_ffi() -> Any:
     return tvm_ffi
 
 
-def is_converted(kind: type) -> bool:
+def join(tvm_ffi: Any) -> None:
+    """Runs once tvm_ffi has been imported, by whoever."""
+    registry.join(TvmRegistry(tvm_ffi))
+    plans.add_planner(_plan, before_converters=False)
+
+
+def _plan(kind: type) -> plans.Plan | None:
     ffi = sys.modules["tvm_ffi"]
-    containers = (ffi.Array, ffi.List, ffi.Map, ffi.Dict)
-    return issubclass(kind, (ffi.Function, ffi.Module, ffi.Device, *containers))
+    converted = (ffi.Function, ffi.Module, ffi.Device, ffi.Array, ffi.List, ffi.Map, ffi.Dict)
+    return plans.substitute(from_tvm) if issubclass(kind, converted) else None
 
 
 def is_object(value: object) -> bool:
@@ -57,8 +68,6 @@ def fields(value: Any) -> dict[str, Any]:
 
 
 def from_tvm(value: Any) -> Any:
-    from packcall._core.device import Device
-
     ffi = sys.modules["tvm_ffi"]
     if isinstance(value, ffi.Array | ffi.List | ffi.Shape):
         return [from_tvm(item) for item in value]
@@ -80,8 +89,6 @@ def from_tvm(value: Any) -> Any:
 
 
 def to_tvm(value: Any) -> Any:
-    from packcall._core.device import Device
-
     ffi = sys.modules["tvm_ffi"]
     if isinstance(value, list | tuple):
         return [to_tvm(item) for item in value]
@@ -143,8 +150,6 @@ def _calling_tvm(compiled: Any) -> Callable[..., Any]:
 
 
 def _marker(error: BaseException) -> str:
-    from packcall._core.errors import message_of
-
     return f"{type(error).__name__}: {message_of(error)}"
 
 

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from packcall._services import builtins
+from packcall._core import registry
 from packcall.models import _source
 from packcall.models._batcher import BatchedFunction, batched
 from packcall.models._merging import Batching
@@ -103,7 +103,7 @@ def _open(owner: int, key: str, wanted: _Description) -> _Served:
     served = _served[key] = _Served(target, wanted["version"])
     # An attribute of a module is what a pool can find again in each of its workers.
     setattr(sys.modules[__name__], key, target.__call__)
-    builtins.on_close(owner, functools.partial(close, key))
+    registry.on_close(owner, functools.partial(close, key))
     return served
 
 

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from .._services.global_pool import GlobalPool2DAttrs, _pooled_axes
+from .._convert.attrs import GlobalPool2DAttrs
+from .._services.global_pool import _pooled_axes
 from ._errors import NnefError, brief, require, suggestion
 from ._graph import Graph
 from ._kernels import guarded, read_only, resolve

@@ -8,6 +8,7 @@ from types import FrameType
 from typing import Any
 
 from packcall._core import registry
+from packcall._core.import_hooks import is_importing
 
 
 class _ImportWatcher:
@@ -34,8 +35,7 @@ class _ImportWatcher:
 def _module_being_imported() -> str | None:
     frame: FrameType | None = sys._getframe()
     while frame is not None and frame.f_back is not None:
-        by_importlib = frame.f_back.f_code.co_filename.startswith("<frozen importlib")
-        if by_importlib and frame.f_code.co_name == "<module>":
+        if is_importing(frame.f_back) and frame.f_code.co_name == "<module>":
             return frame.f_globals.get("__name__")
         frame = frame.f_back
     return None

@@ -6,6 +6,7 @@ import gc
 import re
 from collections import Counter
 
+import packcall
 from packcall._core import ownership
 
 _SHOWN = 5
@@ -17,19 +18,19 @@ class LeakCheck:
     handle during the test, which would hide a new one from a count."""
 
     def __init__(self, trace: bool) -> None:
-        self._before = Counter(ownership.live_handle_sites())
+        self._before = Counter(packcall.live_handle_sites())
         self._was_tracing = ownership.tracing()
-        ownership.trace_handles(trace or self._was_tracing)
+        packcall.trace_handles(trace or self._was_tracing)
 
     def finish(self) -> str | None:
         """A description of the leaks, if there are any."""
-        ownership.trace_handles(self._was_tracing)
+        packcall.trace_handles(self._was_tracing)
         if self._new_sites():
             gc.collect()  # a handle that only garbage holds is as good as released
         return describe_leaks(self._new_sites(), "@pytest.mark.allow_leaks")
 
     def _new_sites(self) -> Counter[str]:
-        return Counter(ownership.live_handle_sites()) - self._before
+        return Counter(packcall.live_handle_sites()) - self._before
 
 
 def describe_leaks(sites: Counter[str], marker: str) -> str | None:

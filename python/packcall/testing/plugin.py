@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
@@ -116,8 +115,7 @@ def pytest_runtest_makereport(
     if call.when == "call":
         item.stash[_PASSED] = call.excinfo is None and report.passed
     add_section = getattr(report.longrepr, "addsection", None)
-    has_java = jpype_bridge.peers and "jpype" in sys.modules
-    if call.excinfo is not None and add_section is not None and has_java:
+    if call.excinfo is not None and add_section is not None and jpype_bridge.is_in_use():
         frames = _frames.interleave(call.excinfo.value, str(item.path))
         if frames is not None:
             add_section("Java and Python frames, outermost first", frames)

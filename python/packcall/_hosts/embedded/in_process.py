@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from packcall import _native
-from packcall._hosts.embedded import blas, jpype_bridge
+from packcall._convert import plans
+from packcall._core import errors
+from packcall._hosts.embedded import blas, jpype_bridge, jpype_values
 from packcall._hosts.peer import Peer
+from packcall._services import builtins
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +30,14 @@ class InProcessPeer(Peer):
     def on_small_stack(self) -> None:
         blas.hold_to_one_thread()
 
+    def plan_error(self, kind: type) -> errors.Plan:
+        name, is_java = super().plan_error(kind)
+        return name, (lambda _error: True) if jpype_bridge.is_java_type(kind) else is_java
+
+    def reach(self, ref: _native.JavaRef) -> Any:
+        is_loaded = self in jpype_bridge.peers
+        return jpype_bridge.to_jpype(ref) if is_loaded else None
+
     def import_object(self, ref: _native.JavaRef, java_type: str) -> Any:
         return jpype_bridge.to_jpype(ref)
 
@@ -41,6 +52,17 @@ class InProcessPeer(Peer):
         if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
             array = array.astype(array.dtype.newbyteorder("="), order="C", subok=False)
         return array, "", array.ctypes.data
+
+
+def _exit() -> None:
+    from packcall._hosts.embedded.java_host import run_exit_handlers
+
+    run_exit_handlers()
+
+
+builtins.add("exit", _exit)
+builtins.add("see_application_classes", jpype_bridge.see_application_classes)
+plans.add_planner(jpype_values.plan, before_converters=True)
 
 
 def connect() -> InProcessPeer:

@@ -35,14 +35,21 @@ def forget_unloaded_peers() -> None:
             _shelves.pop(peer, None)
 
 
+def is_in_use() -> bool:
+    return bool(peers) and "jpype" in sys.modules
+
+
+def private_type(name: str) -> Any:
+    """A base class in JPype's extension module, or, before that is imported, no class at all."""
+    return getattr(sys.modules["_jpype"], name) if "_jpype" in sys.modules else ()
+
+
+def class_of_classes() -> Any:
+    return private_type("_JClass")
+
+
 def is_java_type(kind: type) -> bool:
-    jpype = sys.modules.get("_jpype")
-    return jpype is not None and isinstance(kind, jpype._JClass)
-
-
-def is_java_method(value: object) -> bool:
-    jpype = sys.modules.get("_jpype")
-    return jpype is not None and isinstance(value, jpype._JMethod)
+    return isinstance(kind, class_of_classes())
 
 
 def attach() -> None:
@@ -63,7 +70,7 @@ def attach() -> None:
         atexit.unregister(stop_jvm)
     keep_collections_out_of_forks()
     extend_java_classes()
-    see_application_classes(open_peers()[-1])
+    see_application_classes()
 
 
 def keep_collections_out_of_forks() -> None:
@@ -113,13 +120,13 @@ def extend_java_classes() -> None:
             return natural(self)
 
 
-def see_application_classes(peer: _native.Peer) -> None:
+def see_application_classes() -> None:
     """Points JPype's lookups by name at the class loader that last started Python."""
     jpype = sys.modules.get("jpype")
     if jpype is not None and jpype.isJVMStarted():
         import _jpype
 
-        loader = peer.call_java("retargetJPype")
+        loader = open_peers()[-1].call_java("retargetJPype")
         if loader is not None:
             _jpype.JPypeClassLoader = loader
 
