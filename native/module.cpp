@@ -1,7 +1,6 @@
 // packcall._native. Its Python signatures are in _native.pyi.
 #include "embed/jpype_attach.h"
 #include "platform/process.h"
-#include "platform/rebind.h"
 #include "platform/signals.h"
 #include "platform/threads.h"
 #include "python/codec.h"
@@ -17,16 +16,8 @@ PyObject* warn_unless(bool is_done, const char* consequence) {
   Py_RETURN_NONE;
 }
 
-// Python exits with the JVM still running, and libjvm's static destructors would then free what
-// its threads still read.
-void keep_jvm_memory() {
-  void (*keep)(void*) = [](void*) {};
-  if (java_vm) (void)rebind(as_slot(java_vm->functions->GetEnv), "free", as_slot(keep));
-}
-
 PyObject* refuse_java_calls(PyObject*, PyObject*) {
   exiting.store(true);
-  std::atexit(keep_jvm_memory);
   return warn_unless(keep_threads_from_ending(),
                      "on this system a Java thread that calls Python through JPype while Python "
                      "exits can abort the process; stop such threads first");

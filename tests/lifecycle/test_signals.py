@@ -57,17 +57,6 @@ def test_a_missing_private_name_is_a_warning(launch):
     assert done.lines == ["started"] and "this Python has no ctypes._dlopen" in done.err
 
 
-def test_the_jvms_memory_outlasts_pythons_exit(launch):
-    """JDK 17's handler check reads what a static destructor frees, if the exit takes a while."""
-    script = """
-        import ctypes, packcall
-        libc = ctypes.CDLL(None)
-        libc.__cxa_atexit(libc.usleep, ctypes.c_void_p(300_000), None)
-        packcall.start_jvm(options=["-Xcheck:jni"])
-    """
-    assert launch.python(script).finish().out == ""
-
-
 @pytest.mark.parametrize("place", ["conftest.py", "test_it.py"])
 def test_under_pytest(launch, place):
     start = f"import packcall; packcall.start_jvm([{str(launch.classes)!r}], {FAULTING})\n"
