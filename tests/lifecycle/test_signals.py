@@ -51,6 +51,20 @@ packcall.start_jvm()
     assert launch.python(script + WHILE_FAULTING.format("")).finish().lines[-1] == "alive"
 
 
+def test_an_ignored_handler_is_a_warning_once(launch, host):
+    script = """
+        import signal, warnings
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            signal.signal(signal.SIGSEGV, print)
+            signal.signal(signal.SIGUSR2, print)
+        for warning in caught:
+            print(warning.filename != signal.__file__, warning.message)
+    """
+    (line,) = launch.script(host, script).finish().lines
+    assert line.startswith("True signal.signal(11, ...) is ignored")
+
+
 def test_a_missing_private_name_is_a_warning(launch):
     script = "import ctypes, packcall; del ctypes._dlopen; packcall.start_jvm(); print('started')"
     done = launch.python(script).finish()

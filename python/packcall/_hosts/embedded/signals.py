@@ -6,7 +6,6 @@ import _imp
 import _signal  # type: ignore[import-not-found]  # `signal` would add enum to every start
 import faulthandler
 import os
-import sys
 
 from packcall import _native, _platform
 from packcall._core.import_hooks import when_imported
@@ -24,6 +23,7 @@ _RUNTIME = _platform.signal_numbers("SIGQUIT", "SIGPIPE", "SIGXFSZ")
 _guarded: tuple[int, ...] = ()
 _saved = b""
 _loads_running = 0
+_has_warned = False
 
 
 def guard(*, java_is_host: bool) -> None:
@@ -48,22 +48,24 @@ def repair() -> None:
         faulthandler.disable()
         _native.restore_handlers(intact)
     for number in FAULTS:
-        if not _native.jvm_handles(number):
-            _native.forward_to_jvm(number)
+        if not _native.jvm_handles(number) and not _native.forward_to_jvm(number):
+            _warn(f"signal {number} cannot be given back to this JVM, which may crash without it")
 
 
 def _wrap(module: Any, private_name: str, wrapper: Callable[[Any], Any]) -> None:
     if hasattr(module, private_name):
         setattr(module, private_name, wrapper(getattr(module, private_name)))
         return
+    _warn(
+        f"this Python has no {module.__name__}.{private_name}, so a library could replace the "
+        "JVM's signal handlers and crash it; use Python 3.10 to 3.13, or workers"
+    )
+
+
+def _warn(message: str, stacklevel: int = 2) -> None:
     import warnings
 
-    warnings.warn(
-        f"this Python has no {module.__name__}.{private_name}, so a library could replace the "
-        "JVM's signal handlers and crash it; use Python 3.10 to 3.13, or workers",
-        RuntimeWarning,
-        stacklevel=2,
-    )
+    warnings.warn(message, RuntimeWarning, stacklevel=stacklevel)
 
 
 def _do_nothing(*args: object, **kwargs: object) -> None:
@@ -72,7 +74,17 @@ def _do_nothing(*args: object, **kwargs: object) -> None:
 
 def _ignoring_guarded(install: Callable[[Any, Any], Any]) -> Any:
     def install_unless_guarded(signalnum: Any, handler: Any, /) -> Any:
-        return _signal.SIG_DFL if signalnum in _guarded else install(signalnum, handler)
+        global _has_warned
+        if signalnum not in _guarded:
+            return install(signalnum, handler)
+        if not _has_warned:
+            _has_warned = True
+            _warn(
+                f"signal.signal({signalnum}, ...) is ignored, because the JVM in this process "
+                "handles that signal; to tidy up at exit, use atexit or a Java shutdown hook",
+                stacklevel=4,  # whoever called signal.signal
+            )
+        return _signal.SIG_DFL
 
     return install_unless_guarded
 
@@ -93,21 +105,13 @@ def _keeping_handlers(load: Callable[..., Any]) -> Any:
 
 
 def _guarding_libraries(dlopen: Callable[..., Any]) -> Any:
+    from packcall._hosts.embedded import tvm_guard
+
     load = _keeping_handlers(dlopen)
 
     def guarded_load(name: Any, *args: Any) -> Any:
-        # This library's constructor takes SIGSEGV. Restoring afterwards is too late for a busy JVM.
-        path = os.fsencode(name) if name else b""
-        is_tvm = os.path.basename(path).startswith(b"libtvm_ffi.")
-        if is_tvm and "tvm_ffi.core" not in sys.modules and not _native.load_without_handlers(path):
-            import warnings
-
-            warnings.warn(
-                "this system has no seccomp filters, so loading tvm_ffi can crash a busy JVM; "
-                "import it before Java threads are at work, or use workers",
-                RuntimeWarning,
-                stacklevel=2,
-            )
+        if name:
+            tvm_guard.before_loading(os.fsencode(name))
         return load(name, *args)
 
     return guarded_load
