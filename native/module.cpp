@@ -4,7 +4,9 @@
 #include "platform/signals.h"
 #include "platform/threads.h"
 #include "python/codec.h"
+#include "python/errors.h"
 #include "python/function.h"
+#include "python/tensors.h"
 #include "worker/channel.h"
 
 namespace packcall {
@@ -35,14 +37,19 @@ PyObject* return_free_memory(PyObject*, PyObject*) {
   return warn_unless(trim_heap(), "this C library cannot be asked to give back its free memory");
 }
 
+PyObject* exception_message(PyObject*, PyObject* error) { return message_of(error).release(); }
+
 PyMethodDef functions[] = {
     {"add_to_class_path", add_to_class_path, METH_O, nullptr},
+    {"can_describe_tensor", can_describe_tensor, METH_VARARGS, nullptr},
+    {"describe_tensor", describe_tensor, METH_VARARGS, nullptr},
     {"enable_vectorcall", enable_vectorcall, METH_O, nullptr},
     {"forget_fork", forget_fork, METH_NOARGS, nullptr},
     {"forward_to_jvm", forward_to_jvm, METH_O, nullptr},
     {"is_forked", is_forked, METH_NOARGS, nullptr},
     {"jvm_handles", jvm_handles, METH_O, nullptr},
     {"load_without_handlers", load_without_handlers, METH_O, nullptr},
+    {"message_of", exception_message, METH_O, nullptr},
     {"open_channel", open_channel, METH_VARARGS, nullptr},
     {"refuse_java_calls", refuse_java_calls, METH_NOARGS, nullptr},
     {"restore_handlers", restore_handlers, METH_O, nullptr},

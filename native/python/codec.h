@@ -139,7 +139,7 @@ class Decoder {
   }
   PyRef value() { return value(0, false); }
   // Reads an argument that is hinted as an array, a dataclass or a list of them; `expected` is an
-  // entry of _direct_arguments.expectations. Clears `as_hinted` if the value still needs
+  // entry of direct_arguments.expectations. Clears `as_hinted` if the value still needs
   // converting.
   PyRef hinted_value(PyObject* expected, bool& as_hinted);
   size_t remaining() const { return in_.remaining(); }

@@ -37,15 +37,9 @@ bool write_frames(Encoder& out, PyObject* exception) {
   return true;
 }
 
-PyRef message_of(PyObject* exception) {
-  if (PyRef text = PyRef::take(PyObject_Str(exception))) return text;
-  PyErr_Clear();
-  return PyRef::take(PyUnicode_FromString("<the exception's __str__ failed>"));
-}
-
 // Sets `is_java` for one of Java's own exceptions, which goes home and knows its own causes.
 bool write_link(Peer* peer, Encoder& out, PyObject* exception, bool& is_java) {
-  // As _errors.plan_error gives it: (the type's name, None or a test for being Java's).
+  // As errors.plan_error gives it: (the type's name, None or a test for being Java's).
   PyRef plan =
       cached_plan(error_plans, reinterpret_cast<PyObject*>(Py_TYPE(exception)), peer, "plan_error");
   if (!plan) return false;
@@ -92,6 +86,12 @@ void tell_observer(Peer* peer, PyObject* exception) {
 }
 
 }  // namespace
+
+PyRef message_of(PyObject* exception) {
+  if (PyRef text = PyRef::take(PyObject_Str(exception))) return text;
+  PyErr_Clear();
+  return PyRef::take(PyUnicode_FromString("<the exception's __str__ failed>"));
+}
 
 void write_exception(Peer* peer, Encoder& out) {
   PyRef exception = take_exception();

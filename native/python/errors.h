@@ -10,4 +10,7 @@ namespace packcall {
 // function and line. Errors.java reads it.
 void write_exception(Peer* peer, Encoder& out);
 
+// str(exception), or a stand-in if that fails.
+PyRef message_of(PyObject* exception);
+
 }  // namespace packcall

@@ -30,7 +30,7 @@ int type_code_of(PyArrayObject* array) {
   return number == NPY_CFLOAT || number == NPY_CDOUBLE ? kComplex : -1;
 }
 
-int numpy_type_of(uint8_t code, uint8_t bits) {
+int numpy_type_of(int code, int bits) {
   static constexpr struct {
     uint8_t code, bits;
     int number;
@@ -45,6 +45,23 @@ int numpy_type_of(uint8_t code, uint8_t bits) {
     if (type.code == code && type.bits == bits) return type.number;
   }
   return -1;
+}
+
+bool is_known(int code, int bits, Py_ssize_t rank) {
+  return numpy_type_of(code, bits) >= 0 && rank <= kMaxRank;
+}
+
+template <typename ExtentOf>
+void write_descriptor(const TensorHead& head, ExtentOf extent_of, const char* file, Writer& out) {
+  uint8_t* at = out.reserve(sizeof head + head.rank * sizeof(int64_t) + head.file_length);
+  if (!at) return;
+  new (at) TensorHead(head);
+  at += sizeof head;
+  for (int axis = 0; axis < head.rank; ++axis, at += sizeof(int64_t)) {
+    int64_t extent = extent_of(axis);
+    std::memcpy(at, &extent, sizeof extent);
+  }
+  std::memcpy(at, file, head.file_length);
 }
 
 }  // namespace
@@ -65,21 +82,40 @@ bool is_shareable(PyObject* value) {
 
 void write_array_descriptor(PyObject* value, Writer& out) {
   PyArrayObject* array = as_array(value);
-  int rank = PyArray_NDIM(array);
-  uint8_t* at = out.reserve(sizeof(TensorHead) + rank * sizeof(int64_t));
-  if (!at) return;
-  new (at) TensorHead{static_cast<uint8_t>(type_code_of(array)),
-                      static_cast<uint8_t>(PyArray_ITEMSIZE(array) * 8),
-                      !PyArray_ISWRITEABLE(array),
-                      static_cast<uint8_t>(rank),
-                      kCpu,
-                      0,
-                      0,
-                      reinterpret_cast<uintptr_t>(PyArray_DATA(array))};
-  for (int axis = 0; axis < rank; ++axis) {
-    int64_t extent = PyArray_DIM(array, axis);
-    std::memcpy(at + sizeof(TensorHead) + axis * sizeof extent, &extent, sizeof extent);
+  write_descriptor(
+      {static_cast<uint8_t>(type_code_of(array)), static_cast<uint8_t>(PyArray_ITEMSIZE(array) * 8),
+       !PyArray_ISWRITEABLE(array), static_cast<uint8_t>(PyArray_NDIM(array)), kCpu, 0, 0,
+       reinterpret_cast<uintptr_t>(PyArray_DATA(array))},
+      [&](int axis) { return PyArray_DIM(array, axis); }, "", out);
+}
+
+PyObject* can_describe_tensor(PyObject*, PyObject* args) {
+  int code, bits, rank;
+  if (!PyArg_ParseTuple(args, "iii", &code, &bits, &rank)) return nullptr;
+  return PyBool_FromLong(is_known(code, bits, rank));
+}
+
+PyObject* describe_tensor(PyObject*, PyObject* args) {
+  uint8_t code, bits;
+  PyObject* shape;
+  int device_type, device_id, read_only = false;
+  const char* file = "";
+  unsigned long long address = 0;
+  if (!PyArg_ParseTuple(args, "bbO!(ii)|psK", &code, &bits, &PyTuple_Type, &shape, &device_type,
+                        &device_id, &read_only, &file, &address)) {
+    return nullptr;
   }
+  Py_ssize_t rank = PyTuple_GET_SIZE(shape);
+  if (!is_known(code, bits, rank)) return fail(PyExc_ValueError, "Java has no such tensors");
+  uint8_t frame[512];
+  Writer out(frame, sizeof frame);
+  write_descriptor(
+      {code, bits, read_only != 0, static_cast<uint8_t>(rank), device_type, device_id,
+       static_cast<uint32_t>(std::strlen(file)), address},
+      [&](int axis) { return PyLong_AsLongLong(PyTuple_GET_ITEM(shape, axis)); }, file, out);
+  if (PyErr_Occurred()) return nullptr;
+  if (!out.ok()) return PyErr_NoMemory();
+  return PyBytes_FromStringAndSize(reinterpret_cast<char*>(out.data()), out.size());
 }
 
 void skip_tensor_descriptor(Reader& in) {

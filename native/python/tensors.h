@@ -30,6 +30,9 @@ bool is_shareable(PyObject* array);
 bool load_numpy();
 // Writes the descriptor of a shareable array.
 void write_array_descriptor(PyObject* array, Writer& out);
+// Python, for all other tensors; see _native.pyi. `code` and `bits` are DLPack's.
+PyObject* can_describe_tensor(PyObject* module, PyObject* args);
+PyObject* describe_tensor(PyObject* module, PyObject* args);
 // Moves past a descriptor.
 void skip_tensor_descriptor(Reader& in);
 // An array over the described memory, which `ref` keeps alive. The descriptor must be whole.

@@ -11,8 +11,8 @@ from typing import Any
 
 from packcall._convert.direct_arguments import expectations
 from packcall._convert.hints import Convert, Mismatch, converter, hints_of, snake_case
+from packcall._core.errors import did_you_mean
 from packcall._core.function import Function
-from packcall._core.registry import near_names
 
 _HIDE_FRAMES = True
 
@@ -127,7 +127,7 @@ def bind_member(
             return Function._wrap(owner)._shared()
         label = getattr(owner, "__name__", type(owner).__name__)
         wanted = " or ".join(map(repr, dict.fromkeys(candidates)))
-        raise LookupError(f"{label} has no {wanted}{near_names(candidates[1], dir(owner))}")
+        raise LookupError(f"{label} has no {wanted}{did_you_mean(candidates[1], dir(owner))}")
     if is_property or not callable(function := getattr(owner, found)):
         if not may_read:
             raise TypeError(f"{found!r} is not a function; to read it, declare no parameters")

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import struct
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from packcall import _native
 from packcall._convert import dlpack
 
 # The array as Java will see it, the file that holds it (if any), and its address or offset.
@@ -16,10 +16,7 @@ Placement = tuple[Any, str, int]
 # What Java's handle keeps alive and gives back, its descriptor, and what to do after a call.
 Export = tuple[Any, bytes, Callable[[], None] | None]
 
-_HEAD = struct.Struct("=BBBBiiIQ")  # TensorHead in tensors.h
-_MAX_RANK = 32
 _CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
-_WIDTHS = {0: (8, 16, 32, 64), 1: (8, 16, 32, 64), 2: (16, 32, 64), 4: (16,), 5: (64, 128), 6: (8,)}
 
 
 def aligned_zeros(shape: Sequence[int], dtype: np.dtype[Any]) -> Any:
@@ -51,14 +48,14 @@ def export(tensor: Any, place: Callable[[Any], Placement]) -> Export | None:
         capsule = tensor.__dlpack__()
         found = dlpack.descriptor_in(capsule)
         code = found.code
-        if not _is_known(code, found.bits, found.rank) or found.lanes != 1:
+        if not _native.can_describe_tensor(code, found.bits, found.rank) or found.lanes != 1:
             return None
         if found.device_type != dlpack.CPU:
             # Java only carries it, and hands back this very object.
-            device = (found.device_type, found.device_id)
-            return tensor, _describe(code, found.bits, found.shape[: found.rank], device), None
+            shape, device = tuple(found.shape[: found.rank]), (found.device_type, found.device_id)
+            return tensor, _native.describe_tensor(code, found.bits, shape, device), None
         array = dlpack.bits_of(tensor) if code == dlpack.BFLOAT else np.from_dlpack(tensor)
-    if not _is_known(code, array.itemsize * 8, array.ndim):
+    if not _native.can_describe_tensor(code, array.itemsize * 8, array.ndim):
         return None
 
     placed, file, address = place(array)
@@ -72,25 +69,7 @@ def export(tensor: Any, place: Callable[[Any], Placement]) -> Export | None:
         owner = tensor
     else:
         owner = dlpack.DLTensor(placed)
-    descriptor = _describe(
+    descriptor = _native.describe_tensor(
         code, array.itemsize * 8, array.shape, (dlpack.CPU, 0), not writable, file, address
     )
     return owner, descriptor, None if shared or not writable else lambda: np.copyto(array, placed)
-
-
-def _is_known(code: int, bits: int, rank: int) -> bool:
-    return bits in _WIDTHS.get(code, ()) and rank <= _MAX_RANK
-
-
-def _describe(
-    code: int,
-    bits: int,
-    shape: Sequence[int],
-    device: tuple[int, int],
-    read_only: bool = False,
-    file: str = "",
-    address: int = 0,
-) -> bytes:
-    name = file.encode()
-    head = _HEAD.pack(code, bits, read_only, len(shape), *device, len(name), address)
-    return head + struct.pack(f"={len(shape)}q", *shape) + name

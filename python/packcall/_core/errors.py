@@ -1,4 +1,4 @@
-"""Exceptions at the boundary, and how a Python one is described to Java."""
+"""Exceptions at the boundary, how a Python one is described to Java, and shared wording."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ from packcall import _native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
 
     Plan = tuple[str, Callable[[BaseException], bool] | None]
+
+_LONGEST_NAME = 100  # the comparison takes quadratic time
 
 
 class CallCancelled(BaseException):
@@ -55,11 +57,18 @@ def type_name(kind: type) -> str:
     )
 
 
-def message_of(error: BaseException) -> str:
-    try:
-        return str(error)
-    except BaseException:
-        return "<the exception's __str__ failed>"
+def did_you_mean(name: object, known: Iterable[str], *, aside: bool = False) -> str:
+    """A clause to end a message with or, as an `aside`, to put inside one. It is empty if no known
+    name is near. Letter case counts for nothing."""
+    import difflib
+
+    wanted = str(name)[:_LONGEST_NAME].lower()
+    spellings = {candidate.lower(): candidate for candidate in known}
+    near = [wanted] if wanted in spellings else difflib.get_close_matches(wanted, spellings)
+    if not near:
+        return ""
+    question = f"did you mean {' or '.join(repr(spellings[match]) for match in near)}?"
+    return f" ({question})" if aside else f"; {question}"
 
 
 def plan_error(kind: type) -> Plan:
@@ -77,7 +86,9 @@ def locate(error: BaseException, root: int | str | None, route: str) -> BaseExce
     if len(route) > 200:
         route = f"{route[:100]}...{route[-100:]}"
     place = "result" if root is None else f"argument {root!r}"
-    message = f"{place}{', ' if route else ''}{route.removeprefix('.')}: {message_of(error)}"
+    message = (
+        f"{place}{', ' if route else ''}{route.removeprefix('.')}: {_native.message_of(error)}"
+    )
     if type(error) in (TypeError, ValueError, OverflowError, RuntimeError):
         error.args = (message,)
         return error

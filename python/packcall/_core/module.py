@@ -7,8 +7,8 @@ import os
 from types import ModuleType
 
 from packcall._core import registry
+from packcall._core.errors import did_you_mean
 from packcall._core.function import Function
-from packcall._core.registry import near_names
 from packcall._core.value import TVMValue
 
 TYPE_CHECKING = False
@@ -57,5 +57,5 @@ def member(owner: Any, name: str) -> Any:
             owner = getattr(owner, part)
         except AttributeError:
             label = getattr(owner, "__name__", type(owner).__name__)
-            raise LookupError(f"{label} has no {part!r}{near_names(part, dir(owner))}") from None
+            raise LookupError(f"{label} has no {part!r}{did_you_mean(part, dir(owner))}") from None
     return owner

@@ -6,6 +6,7 @@ import contextvars
 import sys
 import threading
 
+from packcall._core.errors import did_you_mean
 from packcall._core.import_hooks import is_importing
 
 TYPE_CHECKING = False
@@ -109,18 +110,9 @@ def names() -> list[str]:
     return sorted({*_entries, *(name for mirror in _mirrors for name in mirror.names())})
 
 
-def near_names(name: str, known: Iterable[str]) -> str:
-    """The end of an error message: a suggestion, or nothing."""
-    import difflib
-
-    near = difflib.get_close_matches(name, list(known), n=3)
-    return f"; did you mean {' or '.join(map(repr, near))}?" if near else ""
-
-
 def missing(name: str) -> str:
-    return (
-        f"no function is registered as {name!r}{near_names(name, names()) or '; register it first'}"
-    )
+    advice = did_you_mean(name, names()) or "; register it first"
+    return f"no function is registered as {name!r}{advice}"
 
 
 def snapshot() -> Snapshot:

@@ -9,7 +9,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from packcall._convert.typed import class_for, field_names, is_model, known_keys, type_key_of
-from packcall._core.registry import near_names
+from packcall._core.errors import did_you_mean
 from packcall._services import tvm
 
 
@@ -41,7 +41,7 @@ def get(value: object, name: str) -> Any:
     except AttributeError as error:
         if hasattr(type(value), name):
             raise  # from inside a property
-        suggestion = near_names(name, [*fields(value), *dir(value)])
+        suggestion = did_you_mean(name, [*fields(value), *dir(value)])
         raise AttributeError(f"{type_keys(value)[0]} has no {name!r}{suggestion}") from error
 
 
@@ -59,7 +59,7 @@ def check_cast(value: object, type_key: str) -> str | None:
     keys = type_keys(value)
     if type_key in keys:
         return None
-    unknown = "" if class_for(type_key) else near_names(type_key, [*keys, *known_keys()])
+    unknown = "" if class_for(type_key) else did_you_mean(type_key, [*keys, *known_keys()])
     return f"cannot cast {keys[0]} to {type_key}{unknown}"
 
 
@@ -121,7 +121,7 @@ def create(type_key: str, given: dict[str, Any]) -> Any:
     if (kind := class_for(type_key)) is None:
         raise LookupError(
             f"no type has the key {type_key!r}"
-            + (near_names(type_key, known_keys()) or "; import the module that declares it")
+            + (did_you_mean(type_key, known_keys()) or "; import the module that declares it")
         )
     try:
         return record_builder(kind, tuple(given))(*given.values())

@@ -9,10 +9,10 @@ import types
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from packcall import _native
 from packcall._convert import plans
 from packcall._core import registry
 from packcall._core.device import Device
-from packcall._core.errors import message_of
 
 _HIDE_FRAMES = True
 
@@ -150,7 +150,7 @@ def _calling_tvm(compiled: Any) -> Callable[..., Any]:
 
 
 def _marker(error: BaseException) -> str:
-    return f"{type(error).__name__}: {message_of(error)}"
+    return f"{type(error).__name__}: {_native.message_of(error)}"
 
 
 def _called_by_tvm(function: Callable[..., Any]) -> Any:

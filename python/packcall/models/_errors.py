@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import difflib
+import functools
 import importlib
 from collections.abc import Iterable
 from typing import Any
+
+from packcall._core.errors import did_you_mean
 
 _MOST_NAMES_LISTED = 8
 # Java tells these errors apart by their full names, so those must be the public ones.
@@ -42,21 +44,16 @@ class QueueFullError(RuntimeError):
     __module__ = _PUBLIC_MODULE
 
 
+# These messages go on after the suggestion.
+suggest = functools.partial(did_you_mean, aside=True)
+
+
 def quote_names(names: Iterable[object]) -> str:
     """List names for a message, leaving out the tail of a long list."""
     quoted = [repr(name) for name in names]
     if len(quoted) > _MOST_NAMES_LISTED:
         quoted[_MOST_NAMES_LISTED:] = [f"and {len(quoted) - _MOST_NAMES_LISTED} more"]
     return ", ".join(quoted) or "none"
-
-
-def suggest(name: object, known: Iterable[str]) -> str:
-    """Return `` (did you mean 'x'?)``, or nothing when no known name is near."""
-    by_lower_case = {candidate.lower(): candidate for candidate in known}
-    near = difflib.get_close_matches(str(name).lower(), by_lower_case, n=3)
-    if not near:
-        return ""
-    return f" (did you mean {' or '.join(repr(by_lower_case[match]) for match in near)}?)"
 
 
 def missing_extra(module: str, extra: str, purpose: str) -> ModuleNotFoundError:

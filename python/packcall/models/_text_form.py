@@ -103,6 +103,5 @@ def _explain(reason: str, proto: Any) -> str:
         name = unknown[1].upper()
         in_numpy_spelling = name.removeprefix("DT_").lower()
         same = [member.name for member in DataType if member.dtype_name == in_numpy_spelling]
-        hint = f" (did you mean {same[0]!r}?)" if same else suggest(name, DataType.__members__)
-        return f"unknown type {name}{hint}"
+        return f"unknown type {name}{suggest(same[0] if same else name, DataType.__members__)}"
     return reason

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._convert.attrs import GlobalPool2DAttrs
+from .._core.errors import did_you_mean
 from .._services.global_pool import _pooled_axes
-from ._errors import NnefError, brief, require, suggestion
+from ._errors import NnefError, brief, require
 from ._graph import Graph
 from ._kernels import guarded, read_only, resolve
 from ._limits import Allowance, checked_shape
@@ -221,7 +222,7 @@ class GraphBuilder:
             if result is not None:
                 return result
         name = invocation.id
-        hint = suggestion(name, itertools.chain(*(each.operators() for each in registries)))
+        hint = did_you_mean(name, itertools.chain(*(each.operators() for each in registries)))
         for other in (*self._unnamed_registries, tract_core()):
             if name in other or name in other._refusals:
                 hint = f"; registry {other.id!r} has it: add 'extension tract_registry {other.id};'"

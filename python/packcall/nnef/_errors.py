@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import difflib
 import reprlib
-from collections.abc import Iterable
 
 
 class NnefError(ValueError):
@@ -38,9 +36,3 @@ _BRIEF.maxstring = _BRIEF.maxother = 100
 def brief(value: object) -> str:
     """Return a repr that stays short however large the value is."""
     return _BRIEF.repr(value)
-
-
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """Return a clause that offers the nearest known name, or nothing."""
-    nearest = difflib.get_close_matches(str(name)[:100].lower(), list(known), n=1, cutoff=0.75)
-    return f"; did you mean {nearest[0]!r}?" if nearest else ""

@@ -8,9 +8,10 @@ from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from .._core.errors import did_you_mean
 from . import _arithmetic as arithmetic
 from . import _ast as ast
-from ._errors import NnefError, brief, located, require, suggestion
+from ._errors import NnefError, brief, located, require
 from ._limits import MAX_FRAGMENT_DEPTH
 from ._nodes import Invocation, Tensor
 from ._parameters import Arguments, as_result, plain
@@ -111,7 +112,7 @@ class Evaluator:
                         "shapes that depend on the data are not supported",
                     )
                 return known[name.id]
-        hint = suggestion(name.id, [*scope, "true", "false"])
+        hint = did_you_mean(name.id, [*scope, "true", "false"])
         raise self._error(name, f"{brief(name.id)} is not defined{hint}")
 
     def _collection(self, node: ast.Collection, scope: Scope) -> Any:

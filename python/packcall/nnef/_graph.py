@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._core.errors import did_you_mean
 from ._dot import to_dot
-from ._errors import NnefError, brief, require, suggestion
+from ._errors import NnefError, brief, require
 from ._kernels import read_only
 from ._network import Network
 from ._nodes import Array, Node, TensorSpec
@@ -107,7 +108,7 @@ class Graph:
     def _check_known(self, name: str) -> None:
         known = self._network.names if self._open_shapes is None else self._open_shapes.specs
         if name not in known:
-            raise NnefError(f"the graph has no tensor {brief(name)}{suggestion(name, known)}")
+            raise NnefError(f"the graph has no tensor {brief(name)}{did_you_mean(name, known)}")
 
     def _checked_feed(self, name: str, value: Any) -> Array:
         spec = self._inputs.get(name)

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._core.errors import did_you_mean
 from . import _ast as ast
-from ._errors import NnefError, brief, located, require, suggestion
+from ._errors import NnefError, brief, located, require
 from ._nodes import DType, Invocation, Tensor, tensors_in
 from ._parser import parse
 
@@ -109,7 +110,7 @@ def bind(builder: GraphBuilder, parameters: Sequence[Parameter], call: Invocatio
         if name in given:
             raise NnefError(f"argument {name!r} is given twice")
         if name not in names:
-            hint = suggestion(name, names)
+            hint = did_you_mean(name, names)
             raise NnefError(f"there is no parameter {brief(name)}; {_usage(parameters)}{hint}")
         given[name] = value
 
