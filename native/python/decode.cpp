@@ -60,11 +60,15 @@ bool Decoder::open_trailer() {
     if (!object && kind != kHome) return false;
     imports_.push_back({kind, std::move(object), detail});
   }
-  for (auto count = trailer.get<uint32_t>(); count > 0 && trailer.ok(); --count) {
+  bool adds_up = true;  // the releases after a bad one still count
+  for (auto count = trailer.get<uint32_t>(); count > 0; --count) {
     auto id = trailer.get<uint64_t>();
-    exports.release(id, trailer.get<uint32_t>());
+    auto times_sent_home = trailer.get<uint32_t>();
+    if (!trailer.ok()) break;
+    adds_up &= exports.release(id, times_sent_home);
   }
-  return trailer.ok() || truncated();
+  if (!trailer.ok()) return truncated();
+  return adds_up || malformed("a handle's count went below zero");
 }
 
 PyRef Decoder::non_number(int depth, bool as_key) {

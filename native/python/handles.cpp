@@ -31,12 +31,15 @@ PyRef HandleTable::come_home(uint64_t id) {
   return object;
 }
 
-void HandleTable::release(uint64_t id, uint32_t times_sent_home) {
+bool HandleTable::release(uint64_t id, uint32_t times_sent_home) {
   Slot* slot = find(id);
-  if (!slot || slot->holders == 0) return;
+  if (!slot || slot->holders == 0) return false;
   --slot->holders;
   slot->travelling += times_sent_home;
+  bool adds_up = slot->holders > 0 || static_cast<int32_t>(slot->travelling) >= 0;
+  if (!adds_up) slot->travelling = 0;
   vacate_if_unused(id, *slot);
+  return adds_up;
 }
 
 void HandleTable::vacate_if_unused(uint64_t id, Slot& slot) {

@@ -19,7 +19,9 @@ class HandleTable {
     PyRef adapted;  // what a call really invokes; set on the first one
     uint32_t generation = 1;
     uint32_t holders = 0;
-    uint32_t travelling = 0;  // wraps: arrivals are counted before the release that announces them
+    // Announced by releases, less those that have arrived. It is modular like the sender's own
+    // count, which a long-lived handle overflows; only the final difference has a sign.
+    uint32_t travelling = 0;
     bool indexed = false;
   };
 
@@ -33,7 +35,9 @@ class HandleTable {
   }
   // Counts the arrival of a handle that was sent back. Empty, with no error set, if stale.
   PyRef come_home(uint64_t id);
-  void release(uint64_t id, uint32_t times_sent_home);
+  // False, with no error set, if that would take a count below zero: the handle has no holder, or
+  // has come home more often than its holders sent it.
+  [[nodiscard]] bool release(uint64_t id, uint32_t times_sent_home);
 
  private:
   void vacate_if_unused(uint64_t id, Slot& slot);
