@@ -21,7 +21,8 @@ find_package(Threads REQUIRED)
 add_library(packcall_launcher MODULE embed/launcher.cpp)
 set(guarded_sources
     module.cpp
-    embed/boot.cpp embed/java_entry.cpp embed/jni_bridge.cpp embed/jpype_attach.cpp embed/turnstile.cpp
+    embed/boot.cpp embed/java_entry.cpp embed/jdk_internals.cpp embed/jni_bridge.cpp
+    embed/jpype_attach.cpp embed/turnstile.cpp
     worker/channel.cpp
     python/calls.cpp python/codec.cpp python/decode.cpp python/encode.cpp python/errors.cpp
     python/function.cpp python/handles.cpp python/peer.cpp python/tensors.cpp

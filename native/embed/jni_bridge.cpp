@@ -4,6 +4,7 @@
 // address, the length is negated, and the receiver frees the block.
 #include "embed/boot.h"
 #include "embed/java_entry.h"
+#include "embed/jdk_internals.h"
 #include "embed/jpype_attach.h"
 #include "python/calls.h"
 
@@ -216,6 +217,6 @@ PACKCALL_EXPORT bool packcall_bind_natives(JNIEnv* env, jclass natives) {
   };
   bool bound = env->GetJavaVM(&java_vm) == JNI_OK &&
                env->RegisterNatives(natives, methods, std::size(methods)) == JNI_OK &&
-               bind_private_jdk_natives(env, natives);
+               bind_jdk_internals(env, natives);
   return !failed(env) && bound;
 }

@@ -16,10 +16,6 @@ constexpr char kCapsuleName[] = "packcall.channel";
 constexpr size_t kChunkBytes = 64 << 10;
 
 using Clock = std::chrono::steady_clock;
-constexpr std::chrono::microseconds kSpin{100};
-constexpr std::chrono::microseconds kSlowYield{1'000};
-constexpr std::chrono::microseconds kSoon{20'000};
-constexpr std::chrono::microseconds kMaxPause{250'000};
 
 // The two sides take turns. A message longer than a chunk goes piece by piece, each but the last
 // answered by an empty post.
@@ -27,6 +23,8 @@ struct Mailbox {
   struct alignas(64) Side {
     std::atomic<uint32_t> posts;
     uint32_t message_size;
+    // From Java, for how long Python may yield before it sleeps. From Python, how long it did.
+    std::atomic<uint32_t> yield_micros;
   };
   Side java, python;
   alignas(64) std::atomic<uint32_t> java_asleep;
@@ -74,28 +72,22 @@ class Channel {
 
  private:
   void post() {
+    auto micros = static_cast<uint32_t>(std::exchange(yielded_, {}).count());
+    mailbox_->python.yield_micros.store(micros, std::memory_order_relaxed);
     mailbox_->python.posts.fetch_add(1);
     if (mailbox_->java_asleep.load()) doorbell_.ring();
   }
 
   bool arrived() const { return mailbox_->java.posts.load() != seen_; }
 
-  // A reply that comes within microseconds is not worth a sleep, which costs tens of them.
+  // Channel.java has the policy, and its reasons.
   void spin() {
     for (int i = 0; i < 64 && !arrived(); ++i) relax_cpu();
     if (arrived()) return;
+    std::chrono::microseconds limit{mailbox_->java.yield_micros.load(std::memory_order_relaxed)};
     Clock::time_point start = Clock::now(), now = start;
-    if (start < yields_resume_at_) return;
-    for (; !arrived() && now - start < kSpin; now = Clock::now()) std::this_thread::yield();
-    if (now - start > kSlowYield) suspend_yields(now);
-  }
-
-  // With no core to spare, a yield gives away a whole time slice, while a sleeper is woken at once.
-  // The pause grows for as long as that lasts.
-  void suspend_yields(Clock::time_point now) {
-    bool again = now - yields_resume_at_ < std::max(pause_, kSoon);
-    pause_ = again ? std::min(4 * pause_, kMaxPause) : kSlowYield;
-    yields_resume_at_ = now + pause_;
+    for (; !arrived() && now - start < limit; now = Clock::now()) std::this_thread::yield();
+    yielded_ = std::chrono::duration_cast<std::chrono::microseconds>(now - start);
   }
 
   bool await() {
@@ -113,8 +105,7 @@ class Channel {
   Doorbell doorbell_;
   Mailbox* mailbox_;
   uint32_t seen_ = 0;
-  std::chrono::microseconds pause_ = kSlowYield;
-  Clock::time_point yields_resume_at_;
+  std::chrono::microseconds yielded_{};
 };
 
 // The channel of the call that this thread is part of; nested calls use it too.

@@ -67,11 +67,6 @@ def local_socket() -> _socket.socket:
     return _socket.socket(_need("_socket", "AF_UNIX", "connect a worker"), _socket.SOCK_STREAM)
 
 
-def reserve(descriptor: int, size: int) -> None:
-    """Gives a file its blocks now: touching a page that a full file system lacks is a SIGBUS."""
-    _need("os", "posix_fallocate", "share a tensor with Java")(descriptor, 0, size)
-
-
 def lock(file: IO[Any]) -> None:
     """Waits until no other process has locked the file. Closing it ends the lock."""
     _need("fcntl", "flock", "lock a file")(file, _need("fcntl", "LOCK_EX", "lock a file"))

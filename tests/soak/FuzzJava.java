@@ -3,7 +3,6 @@ package org.packcall;
 import java.io.BufferedInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
-import java.lang.reflect.Proxy;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
 
@@ -11,26 +10,26 @@ import java.util.HexFormat;
 final class FuzzJava extends Peer {
   // A handle in a set asks Python for its hash, and these handles name nothing there.
   private static final Transport UNANSWERED =
-      (Transport)
-          Proxy.newProxyInstance(
-              Transport.class.getClassLoader(),
-              new Class<?>[] {Transport.class},
-              (self, method, args) -> {
-                if (method.getName().equals("needsHelperThread")) {
-                  return false;
-                }
-                throw Wire.malformed("stale handle");
-              });
+      new Transport() {
+        @Override
+        public void exchange(Call call) {
+          throw Wire.malformed("stale handle");
+        }
+
+        @Override
+        public void close(Scope scope) {}
+      };
+  private static final Scope SCOPE = new OneInterpreter(UNANSWERED).root;
 
   private FuzzJava() {
-    super(new Pressure("self", null));
+    super(Pressure.LOCAL);
   }
 
   public static void main(String[] args) throws IOException {
     DataInputStream in = new DataInputStream(new BufferedInputStream(System.in));
     long end = System.nanoTime() + (long) (Double.parseDouble(args[0]) * 1e9);
     Message message = new Message(ByteBuffer.allocateDirect(1 << 20));
-    message.scope = new Scope(UNANSWERED, 0);
+    message.scope = SCOPE;
     FuzzJava peer = new FuzzJava();
     long count = 0;
     long accepted = 0;
@@ -59,12 +58,12 @@ final class FuzzJava extends Peer {
 
   @Override
   Storage borrow(Remote keeper, String file, long address, long bytes) {
-    return new Storage.AtAddress(keeper, address); // described, and never read
+    return new Storage.OnDevice(keeper); // described, and never read
   }
 
   @Override
-  Transport transport() {
-    return UNANSWERED;
+  Scope callbackScope() {
+    return SCOPE;
   }
 
   @Override

@@ -1,4 +1,4 @@
-"""A worker's tensors in files that both processes map; SharedFiles.java is the other half.
+"""A worker's tensors, in files that both processes map. WorkerMemory.java hands out the room.
 
 A file's name is "0/NAME" or "1/NAME": in the pool's folder in /dev/shm, or in its folder on disk,
 which is used when the first is full.
@@ -6,8 +6,8 @@ which is used when the first is full.
 
 from __future__ import annotations
 
+import collections
 import contextlib
-import itertools
 import mmap
 import os
 import re
@@ -16,20 +16,22 @@ from typing import Any
 
 import numpy as np
 
-from packcall import _platform
 from packcall._convert.tensors import Placement
+from packcall._core.errors import JavaError
+from packcall._hosts.peer import Peer
 
-_SLAB_BYTES = 1 << 20
-_SMALLEST_BLOCK = 256
-_MAX_IDLE_BYTES = 64 << 20
 _MAX_MAPPINGS = 64
+_MAX_SPARES = 16
+# Beside the copying of more than this, a question to Java costs nothing.
+_MAX_SPARE_BYTES = 4 << 20
 _NAME = re.compile(r"[01]/[\w-]+")
 
 
 class _Mapping:
-    def __init__(self, name: str, path: str, descriptor: int) -> None:
+    def __init__(self, name: str, path: str) -> None:
         self.name, self.path = name, path
-        self.memory = np.frombuffer(mmap.mmap(descriptor, 0), np.uint8)
+        with open(path, "r+b", buffering=0) as file:
+            self.memory = np.frombuffer(mmap.mmap(file.fileno(), 0), np.uint8)
         self.address: int = self.memory.ctypes.data
 
 
@@ -37,7 +39,7 @@ class _Lease:
     """The base of an array in shared memory: while it lives, the block is not used again."""
 
     def __init__(self, mapping: _Mapping, offset: int, size: int, holder: object) -> None:
-        self.mapping, self.holder = mapping, holder
+        self.mapping, self.offset, self.size, self.holder = mapping, offset, size, holder
         self.address = mapping.address + offset
         self.__array_interface__ = {
             "version": 3,
@@ -47,42 +49,40 @@ class _Lease:
         }
 
 
-class _Block:
-    def __init__(self, files: SharedMemory, size: int, mapping: _Mapping, offset: int) -> None:
-        self._files, self._where = files, (size, mapping, offset)
+class _Loan:
+    """Holds a block of Java's while a result is in it, and then keeps it for the next."""
+
+    def __init__(self, block: _Lease, spares: collections.deque[_Lease]) -> None:
+        self._block, self._spares = block, spares
 
     def __del__(self) -> None:
-        self._files._free(*self._where)
+        if self._block.size <= _MAX_SPARE_BYTES:
+            self._spares.append(self._block)
+
+
+def _lease_under(array: Any) -> Any:
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return array
 
 
 class SharedMemory:
-    def __init__(self, folders: tuple[str, str], prefix: str) -> None:
-        self._folders, self._prefix = folders, prefix
-        self._numbers = itertools.count()
+    def __init__(self, folders: tuple[str, str], peer: Peer) -> None:
+        self._folders, self._peer = folders, peer
         self._mappings: dict[str, _Mapping] = {}
-        self._vacant: dict[int, list[tuple[_Mapping, int]]] = {}
-        self._idle_bytes = 0
-        self._pid = os.getpid()
-        self._lock = threading.RLock()  # the collector can free a block during an allocation
-
-    def open(self, name: str) -> tuple[str, int]:
-        if not _NAME.fullmatch(name):
-            raise ValueError(f"malformed message: bad file name {name!r}")
-        path = os.path.join(self._folders[int(name[0])], name[2:])
-        return path, os.open(path, os.O_RDWR)
+        self._spares: collections.deque[_Lease] = collections.deque(maxlen=_MAX_SPARES)
+        self._lock = threading.RLock()  # a finaliser may call Java at any moment
 
     def view(self, holder: object, name: str, offset: int, size: int) -> _Lease:
         """Memory of Java's, which stays ours while `holder` lives."""
         with self._lock:
             if (mapping := self._mappings.get(name)) is None:
+                if not _NAME.fullmatch(name):
+                    raise ValueError(f"malformed message: bad file name {name!r}")
                 if len(self._mappings) >= _MAX_MAPPINGS or name[2] == "s":
                     self._forget_removed_files()
-                path, descriptor = self.open(name)
-                try:
-                    mapping = _Mapping(name, path, descriptor)
-                finally:
-                    os.close(descriptor)
-                self._mappings[name] = mapping
+                path = os.path.join(self._folders[int(name[0])], name[2:])
+                mapping = self._mappings[name] = _Mapping(name, path)
         if offset + size > len(mapping.memory):
             raise ValueError("malformed message: a tensor lies outside its file")
         return _Lease(mapping, offset, size, holder)
@@ -92,59 +92,25 @@ class SharedMemory:
         self._mappings = dict(kept[-_MAX_MAPPINGS // 2 :])
 
     def place(self, array: Any) -> Placement:
-        base = array.base
-        while isinstance(base, np.ndarray):
-            base = base.base
+        base = _lease_under(array)
         flags = array.flags
         in_place = flags.c_contiguous and flags.aligned and array.dtype.isnative and array.size
         if isinstance(base, _Lease) and in_place:
             return array, base.mapping.name, array.ctypes.data - base.mapping.address
-        size = max(_SMALLEST_BLOCK, 1 << (array.nbytes - 1).bit_length())
-        if size > _MAX_IDLE_BYTES:  # never kept for another tensor, so not rounded up
-            size = array.nbytes
-        mapping, offset = self._allocate(size)
-        lease = _Lease(mapping, offset, array.nbytes, _Block(self, size, mapping, offset))
+        block = self._block(array.nbytes)
+        lease = _Lease(block.mapping, block.offset, array.nbytes, _Loan(block, self._spares))
         placed = np.asarray(lease).view(array.dtype.newbyteorder("=")).reshape(array.shape)
         np.copyto(placed, array)
-        return placed, mapping.name, offset
+        return placed, block.mapping.name, block.offset
 
-    def _allocate(self, size: int) -> tuple[_Mapping, int]:
-        with self._lock:
-            if self._vacant.get(size):
-                self._idle_bytes -= size if size >= _SLAB_BYTES else 0
-                return self._vacant[size].pop()
-            mapping = self._create(max(size, _SLAB_BYTES))
-            if others := [(mapping, offset) for offset in range(size, _SLAB_BYTES, size)]:
-                self._vacant.setdefault(size, []).extend(others)
-            return mapping, 0
-
-    def _free(self, size: int, mapping: _Mapping, offset: int) -> None:
-        if os.getpid() != self._pid:
-            return  # a forked child must not free what its parent still uses
-        with self._lock:
-            if size < _SLAB_BYTES or self._idle_bytes + size <= _MAX_IDLE_BYTES:
-                self._idle_bytes += size if size >= _SLAB_BYTES else 0
-                self._vacant.setdefault(size, []).append((mapping, offset))
-                return
-        with contextlib.suppress(OSError):
-            os.truncate(mapping.path, 0)  # frees the pages at once, though Java still maps them
-            os.unlink(mapping.path)
-
-    def _create(self, size: int) -> _Mapping:
-        failure = None
-        for index, folder in enumerate(self._folders):
-            file = f"{self._prefix}-p{next(self._numbers)}"
-            path = os.path.join(folder, file)
-            descriptor = None
-            try:
-                descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
-                _platform.reserve(descriptor, size)
-                return _Mapping(f"{index}/{file}", path, descriptor)
-            except OSError as error:
-                failure = error
-                with contextlib.suppress(OSError):
-                    os.unlink(path)
-            finally:
-                if descriptor is not None:
-                    os.close(descriptor)
-        raise MemoryError(f"no room for a tensor of {size} bytes in {self._folders}: {failure}")
+    def _block(self, size: int) -> _Lease:
+        with contextlib.suppress(IndexError):  # another thread took the last
+            for _ in range(len(self._spares)):
+                if size <= (spare := self._spares.pop()).size <= max(2 * size, mmap.PAGESIZE):
+                    return spare
+                self._spares.appendleft(spare)
+        try:
+            block: _Lease = _lease_under(self._peer.call_java("allocate", size))
+        except JavaError as full:
+            raise MemoryError(str(full)) from None
+        return block

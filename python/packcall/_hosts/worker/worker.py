@@ -64,7 +64,7 @@ class WorkerPeer(Peer):
             from packcall._hosts.worker.shared_memory import SharedMemory
 
             with self._lock:
-                self._memory = self._memory or SharedMemory(self._folders, self._name)
+                self._memory = self._memory or SharedMemory(self._folders, self)
         return self._memory
 
     def map_tensor(self, ref: _native.JavaRef, file: str, offset: int, size: int) -> object:
@@ -87,7 +87,7 @@ def _cache_only_settled_sources() -> None:
 
 
 def main() -> None:
-    memory_folder, disk_folder, name, slots = sys.argv[1:]
+    memory_folder, disk_folder, name, channels = sys.argv[1:]
     del sys.argv[1:]
     _platform.leave_process_group()  # Ctrl-C is for the JVM, which then stops its workers
     lifeline = os.dup(0)
@@ -99,9 +99,8 @@ def main() -> None:
     _cache_only_settled_sources()
 
     peer = WorkerPeer((memory_folder, disk_folder), name)
-    # The last is for cancellations and releases, which must not wait for a call.
     try:
-        first, *others = [peer.connect(b"S") for _ in range(int(slots) + 1)]
+        first, *others = [peer.connect(b"S") for _ in range(int(channels))]
     except OSError:
         time.sleep(0.5)  # if the JVM has gone, the lifeline needs a moment to clean up
         raise

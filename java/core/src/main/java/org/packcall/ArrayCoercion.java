@@ -16,7 +16,7 @@ record ArrayCoercion(Class<?> type, Coercion item) implements Coercion {
       return holdsPrimitives() ? fromTensor(tensor) : convert(toList(tensor));
     }
     if (!(plain instanceof Collection<?> items)) {
-      throw Mismatch.expected(type.getSimpleName(), Coercions.unwrap(plain));
+      throw Descriptions.expected(type.getSimpleName(), Coercions.unwrap(plain));
     }
     Object array = Array.newInstance(type.getComponentType(), items.size());
     int index = 0;
@@ -67,7 +67,7 @@ record ArrayCoercion(Class<?> type, Coercion item) implements Coercion {
     }
     long[] shape = tensor.shape();
     if (rank > 1 && rank != shape.length) {
-      throw Mismatch.expected(type.getSimpleName(), tensor);
+      throw Descriptions.expected(type.getSimpleName(), tensor);
     }
     Object flat = Elements.read(tensor, row);
     return rank == 1 ? flat : split(flat, type, shape, 0, 0);

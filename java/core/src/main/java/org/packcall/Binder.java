@@ -1,5 +1,7 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.lang.invoke.MethodHandle;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,12 +31,12 @@ final class Binder implements Coercion {
     if (value instanceof RecordValue record && record.original != null) {
       value = record.original;
     } else if (Callbacks.isLambda(value.getClass())) {
-      value = TVMValue.holding(value).asFunction();
+      value = API.holding(value).asFunction();
     }
     if (value instanceof Function || value instanceof Module || value instanceof ObjectRef) {
       return bind((TVMValue) value);
     }
-    throw Mismatch.expected(type.raw().getSimpleName(), value);
+    throw Descriptions.expected(type.raw().getSimpleName(), value);
   }
 
   @Override
@@ -89,10 +91,12 @@ final class Binder implements Coercion {
   }
 
   private Function checked(Function function, BoundMethod method) {
-    if (!function.isLocal()) {
+    if (!API.isLocal(function)) {
       try {
-        function.claim.scope.builtin(
-            "check_arity", function, method.positionalCount, method.keywords, method.isVarargs);
+        API.claim(function)
+            .scope
+            .builtin(
+                "check_arity", function, method.positionalCount, method.keywords, method.isVarargs);
       } catch (PythonException failure) {
         throw unbound(method, failure);
       }
@@ -101,10 +105,10 @@ final class Binder implements Coercion {
   }
 
   private Function member(TVMValue owner, BoundMethod method, boolean mayCallOwner) {
-    Scope scope = owner.claim.scope;
+    Scope scope = API.claim(owner).scope;
     try {
       TVMValue found =
-          scope.transport.shared(
+          scope.interpreters.shared(
               scope,
               false,
               "bind_member",
@@ -115,7 +119,7 @@ final class Binder implements Coercion {
               method.isVarargs,
               method.mayRead,
               mayCallOwner);
-      return found.asFunction().unowned(method.pythonName, false);
+      return API.unowned(found.asFunction(), method.pythonName, false);
     } catch (PythonException failure) {
       throw unbound(method, failure);
     }
@@ -137,9 +141,9 @@ final class Binder implements Coercion {
     if (source instanceof Function) {
       return null;
     }
-    Scope scope = source.claim.scope;
-    TVMValue found = scope.transport.shared(scope, false, "bind_close", source);
-    return found.asFunction().unowned("close", false);
+    Scope scope = API.claim(source).scope;
+    TVMValue found = scope.interpreters.shared(scope, false, "bind_close", source);
+    return API.unowned(found.asFunction(), "close", false);
   }
 
   /** The close() of a bound AutoCloseable: Python's own if there is one, then the handles. */
@@ -162,7 +166,7 @@ final class Binder implements Coercion {
       }
       try (close) {
         if (close != null) {
-          close.args().invoke(Coercions.of(void.class));
+          new Invocation(close).invoke(Coercions.of(void.class));
         }
       } finally {
         members.forEach(Function::release);

@@ -1,5 +1,6 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
 import static org.packcall.OwnMethods.find;
 import static org.packcall.OwnMethods.findStatic;
 
@@ -11,6 +12,7 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Parameter;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -82,7 +84,7 @@ final class BoundMethod {
   }
 
   MethodHandle handleFor(Function function) {
-    return direct == null || function.isLocal() ? general : direct;
+    return direct == null || API.isLocal(function) ? general : direct;
   }
 
   private boolean isFuture() {
@@ -93,12 +95,13 @@ final class BoundMethod {
 
   /** Reached through {@link #general}. */
   Object call(Function function, Object[] values) {
-    Args args = function.args();
+    Invocation args = new Invocation(function);
     for (int i = 0; i < values.length; i++) {
       if (keywordOf[i] != null) {
-        args.kwarg(keywordOf[i], values[i]);
+        args.keywords.put(keywordOf[i], values[i]);
       } else {
-        args.pushAll(
+        Collections.addAll(
+            args.positional,
             isVarargs && i == values.length - 1 ? spread(values[i]) : new Object[] {values[i]});
       }
     }

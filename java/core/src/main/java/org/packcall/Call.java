@@ -1,6 +1,9 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import java.util.function.Supplier;
@@ -51,11 +54,12 @@ final class Call extends Message {
 
   /** {@code flags} is {@link Wire#TYPED} if the result will be converted to a known type. */
   static Call to(Function function, int flags) {
-    function.claim.check();
+    API.claim(function).check();
     Call call =
-        CallPool.lease().begin(function.claim.scope, Wire.CALL, flags, function.timeoutNanos);
+        CallPool.lease()
+            .begin(API.claim(function).scope, Wire.CALL, flags, API.timeoutNanos(function));
     call.function = function;
-    call.retries = function.retries;
+    call.retries = API.retries(function);
     call.counted = true;
     return call;
   }
@@ -66,9 +70,18 @@ final class Call extends Message {
     return call.put(builtin).hideArguments().putAll(args);
   }
 
-  /** For a call that has been encoded before. */
-  static Call blank(Scope scope) {
-    return CallPool.lease().begin(scope, Wire.CALL, 0, 0);
+  /** A call that was encoded before. It takes over a count on what each handle holds. */
+  static Call again(Scope scope, byte[] encoded, int positional, List<Outgoing> handles) {
+    Call call = CallPool.lease().begin(scope, Wire.CALL, 0, 0);
+    call.positional = positional;
+    handles.forEach(call::add);
+    try {
+      call.restore(encoded);
+    } catch (RuntimeException | Error failure) {
+      call.close();
+      throw failure;
+    }
+    return call;
   }
 
   /** A message that only carries the releases that are waiting, in both directions. */
@@ -86,6 +99,25 @@ final class Call extends Message {
     hidden = 0;
     start(kind, flags);
     return this;
+  }
+
+  /** The bytes so far, of a call that has not been sealed. */
+  byte[] encoded() {
+    byte[] bytes = new byte[position];
+    buffer.get(0, bytes);
+    return bytes;
+  }
+
+  /** Puts back what {@link #encoded} gave, over any part of a reply. */
+  void restore(byte[] encoded) {
+    dropIncoming();
+    position = 0;
+    putBytes(encoded);
+  }
+
+  /** Drops the trailer, which starts at {@code end}, so that it can be sealed for another peer. */
+  void unseal(int end) {
+    position = end;
   }
 
   /** Leaves the arguments so far out of the positions that error messages give. */
@@ -181,7 +213,7 @@ final class Call extends Message {
     }
     try {
       if (!exchange()) {
-        throw Errors.rethrow(sender.errors.read(this));
+        throw Failures.rethrow(sender.errors.read(this));
       }
       return holdsOnly(Wire.INT) ? buffer.getLong(position + 1) : (Long) result(target);
     } finally {
@@ -196,7 +228,7 @@ final class Call extends Message {
     }
     try {
       if (!exchange()) {
-        throw Errors.rethrow(sender.errors.read(this));
+        throw Failures.rethrow(sender.errors.read(this));
       }
       return holdsOnly(Wire.FLOAT) ? buffer.getDouble(position + 1) : (Double) result(target);
     } finally {
@@ -216,7 +248,7 @@ final class Call extends Message {
   Object finishHere(Coercion target) {
     try {
       if (!exchange()) {
-        throw Errors.rethrow(sender.errors.read(this));
+        throw Failures.rethrow(sender.errors.read(this));
       }
       return result(target);
     } finally {
@@ -237,13 +269,16 @@ final class Call extends Message {
   CompletableFuture<Object> finishAsync(Coercion target) {
     Function kept;
     try {
-      kept = function = function.duplicate(false); // the caller may release it straight away
+      kept =
+          function =
+              (Function) API.duplicate(function, false); // the caller may release it straight away
     } catch (IllegalStateException released) {
       close();
       throw released;
     }
-    Task<Object> task = Task.start(scope.transport.executor(), () -> finish(target), this::close);
-    task.whenComplete((result, failure) -> kept.claim.release());
+    Task<Object> task =
+        Task.start(scope.interpreters.executor(), () -> finish(target), this::close);
+    task.whenComplete((result, failure) -> API.claim(kept).release());
     return task;
   }
 

@@ -1,5 +1,7 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
@@ -50,10 +52,12 @@ final class Callbacks {
 
   /** The Java object that a local function was made of; null for any other value. */
   static Object wrappedBy(Object plain) {
-    if (!(plain instanceof Function function) || !function.isLocal()) {
+    if (!(plain instanceof Function function) || !API.isLocal(function)) {
       return null;
     }
-    return function.callback() instanceof Adapted adapted ? adapted.target : function.callback();
+    return API.callback(function) instanceof Adapted adapted
+        ? adapted.target
+        : API.callback(function);
   }
 
   static Function.Callback ofMethod(Object targetOrClass, String name, boolean isStatic) {

@@ -14,30 +14,17 @@ import java.nio.channels.SocketChannel;
 
 /**
  * Java's end of a mailbox in shared memory, with a Unix socket as its doorbell; channel.cpp is the
- * other end. One thread uses it at a time, and any may close it. The socket does not block, as an
- * interrupt would then close it.
+ * other end. The socket does not block, as an interrupt would then close it.
  */
-final class Channel {
-  /** The other side has gone, or this side was closed. */
-  static final class Closed extends Exception {
-    private static final long serialVersionUID = 1;
-
-    Closed() {
-      super(null, null, false, false);
-    }
-  }
-
-  /** Decides how long a wait goes on. */
-  interface Patience {
-    /** The milliseconds for which to sleep next; 0 for as long as it takes. */
-    long sleepMillis() throws Closed;
-  }
+final class Channel implements Link {
 
   // Offsets in the mailbox.
   private static final int JAVA_POSTS = 0;
   private static final int JAVA_SIZE = 4;
+  private static final int PYTHON_MAY_YIELD_MICROS = 8;
   private static final int PYTHON_POSTS = 64;
   private static final int PYTHON_SIZE = 68;
+  private static final int PYTHON_YIELDED_MICROS = 72;
   private static final int JAVA_ASLEEP = 128;
   private static final int PYTHON_ASLEEP = 192;
   private static final int TAKEN = 256;
@@ -58,6 +45,7 @@ final class Channel {
   private final ByteBuffer bells = ByteBuffer.allocateDirect(64);
   private int posts;
   private int seen;
+  private boolean yielding;
   private long pauseNanos = SLOW_YIELD_NANOS;
   private long yieldsResumeAt = System.nanoTime();
 
@@ -67,10 +55,11 @@ final class Channel {
     socket.configureBlocking(false);
     selector = Selector.open();
     socket.register(selector, SelectionKey.OP_READ);
+    setYielding(true);
   }
 
-  /** Sends the frame up to its position. */
-  void send(Frame frame, Patience patience) throws Closed {
+  @Override
+  public void send(Frame frame, Patience patience) throws Closed {
     int size = frame.position;
     mailbox.putInt(JAVA_SIZE, size);
     for (int sent = 0; ; ) {
@@ -85,20 +74,20 @@ final class Channel {
     }
   }
 
-  /** Changes whenever Python has read a whole message. */
-  int taken() {
+  @Override
+  public int taken() {
     return (int) INT.getVolatile(mailbox, TAKEN);
   }
 
-  /** Waits for a message, which {@link #read} must then fetch, and tells whether it is a reply. */
-  boolean awaitIsReply(Patience patience) throws Closed {
+  @Override
+  public boolean awaitIsReply(Patience patience) throws Closed {
     await(patience);
     byte kind = mailbox.get(CHUNK + Wire.KIND);
     return kind == Wire.RETURN || kind == Wire.RAISE;
   }
 
-  /** Returns the size of the message. */
-  int read(Frame frame, Patience patience) throws Closed {
+  @Override
+  public int read(Frame frame, Patience patience) throws Closed {
     int size = mailbox.getInt(PYTHON_SIZE);
     if (size < Wire.HEADER_BYTES) {
       throw Wire.malformed("it ends too soon");
@@ -140,6 +129,9 @@ final class Channel {
       }
     }
     seen++;
+    if (yielding && mailbox.getInt(PYTHON_YIELDED_MICROS) > SLOW_YIELD_NANOS / 1000) {
+      suspendYields(System.nanoTime());
+    }
   }
 
   /** A reply that comes within microseconds is not worth a sleep, which costs tens of them. */
@@ -154,6 +146,7 @@ final class Channel {
     if (start - yieldsResumeAt < 0) {
       return;
     }
+    setYielding(true);
     long now = start;
     while (!arrived() && now - start < SPIN_NANOS) {
       Thread.yield();
@@ -166,12 +159,20 @@ final class Channel {
 
   /**
    * With no core to spare, a yield gives away a whole time slice, while a sleeper is woken at once.
-   * The pause grows for as long as that lasts.
+   * So both sides stop yielding when either finds it slow, for a pause that grows while that lasts.
    */
   private void suspendYields(long now) {
     boolean again = now - yieldsResumeAt < Math.max(pauseNanos, SOON_NANOS);
     pauseNanos = again ? Math.min(4 * pauseNanos, MAX_PAUSE_NANOS) : SLOW_YIELD_NANOS;
     yieldsResumeAt = now + pauseNanos;
+    setYielding(false);
+  }
+
+  private void setYielding(boolean wanted) {
+    if (yielding != wanted) {
+      yielding = wanted;
+      INT.setOpaque(mailbox, PYTHON_MAY_YIELD_MICROS, wanted ? (int) (SPIN_NANOS / 1000) : 0);
+    }
   }
 
   /** False if the socket has closed. An interrupt ends the sleep. */
@@ -188,7 +189,8 @@ final class Channel {
     }
   }
 
-  void close() {
+  @Override
+  public void close() {
     closeQuietly(selector);
     closeQuietly(socket);
   }

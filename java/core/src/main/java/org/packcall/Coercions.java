@@ -38,7 +38,7 @@ final class Coercions {
     if (raw == Object.class || TVMValue.class.isAssignableFrom(raw)) {
       return new HandleCoercion(raw);
     }
-    if (Converters.isRegistered(raw)) {
+    if (ConverterTable.isRegistered(raw)) {
       return instanceOf(raw);
     }
     if (raw.isArray()) {
@@ -70,7 +70,7 @@ final class Coercions {
       if (type.isInstance(wrapped)) {
         return wrapped;
       }
-      throw Mismatch.expected(type.getSimpleName(), value);
+      throw Descriptions.expected(type.getSimpleName(), value);
     };
   }
 

@@ -1,5 +1,7 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -85,7 +87,7 @@ final class ContainerCoercions {
         return convert(ArrayCoercion.toList(tensor));
       }
       if (!(plain instanceof Collection<?> items)) {
-        throw Mismatch.expected(kind.getSimpleName(), Coercions.unwrap(plain));
+        throw Descriptions.expected(kind.getSimpleName(), Coercions.unwrap(plain));
       }
       Collection<Object> converted = create.apply(items.size());
       int index = 0;
@@ -147,7 +149,7 @@ final class ContainerCoercions {
         return null;
       }
       if (!(plain instanceof Map<?, ?> entries)) {
-        throw Mismatch.expected("Map", Coercions.unwrap(plain));
+        throw Descriptions.expected("Map", Coercions.unwrap(plain));
       }
       Map<Object, Object> converted = create.apply(entries.size());
       for (Map.Entry<?, ?> entry : entries.entrySet()) {
@@ -158,9 +160,10 @@ final class ContainerCoercions {
             throw new Mismatch("two keys convert to the same value, so one would be lost");
           }
         } catch (Mismatch mismatch) {
-          throw mismatch.atKey(Coercions.unwrap(entry.getKey()));
+          throw mismatch.atKey(Descriptions.key(Coercions.unwrap(entry.getKey())));
         } catch (ClassCastException | NullPointerException refusal) {
-          throw refusedBy(converted, refusal).atKey(Coercions.unwrap(entry.getKey()));
+          throw refusedBy(converted, refusal)
+              .atKey(Descriptions.key(Coercions.unwrap(entry.getKey())));
         }
       }
       return converted;
@@ -220,7 +223,8 @@ final class ContainerCoercions {
     }
 
     private Stream<Object> open(Object source) {
-      long timeoutNanos = source instanceof ObjectRef object ? object.claim.scope.timeoutNanos : 0;
+      long timeoutNanos =
+          source instanceof ObjectRef object ? API.claim(object).scope.timeoutNanos : 0;
       return Cursor.over(Coercions.unwrap(source), item, timeoutNanos, kind == Stream.class);
     }
 

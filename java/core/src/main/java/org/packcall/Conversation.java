@@ -1,15 +1,15 @@
 package org.packcall;
 
-import java.util.ArrayList;
-import java.util.List;
+import static org.packcall.Access.API;
+
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * One thread's use of a channel. While it is open, the thread's calls to that worker are nested on
- * the same channel, so a callback that calls Python needs no free worker.
+ * One thread's use of a link. While it is open, the thread's calls to that worker are nested on the
+ * same link, so a callback that calls Python needs no free worker.
  */
-final class Conversation implements AutoCloseable, Channel.Patience {
+final class Conversation implements AutoCloseable, Link.Patience {
   /** The worker ended before it had read the call, which is ready to be sent to another. */
   static final class NotTaken extends RuntimeException {
     private static final long serialVersionUID = 1;
@@ -19,13 +19,11 @@ final class Conversation implements AutoCloseable, Channel.Patience {
     }
   }
 
-  private record Staged(Storage original, WorkerMemory.Block block, long bytesToCopyBack) {}
-
   private static final ThreadLocal<Conversation> INNERMOST = new ThreadLocal<>();
   private static final long GRACE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
   final Worker worker;
-  final Channel channel;
+  final Link link;
   private final Conversation outer = INNERMOST.get();
 
   private Deadline deadline = Deadline.NONE;
@@ -35,7 +33,7 @@ final class Conversation implements AutoCloseable, Channel.Patience {
 
   private Call call;
   private int callId;
-  private List<Staged> staged;
+  private Staging staging;
   private boolean interrupted;
   private boolean late;
 
@@ -44,9 +42,9 @@ final class Conversation implements AutoCloseable, Channel.Patience {
 
   private volatile boolean cancelling;
 
-  Conversation(Worker worker, Channel channel) {
+  Conversation(Worker worker, Link link) {
     this.worker = worker;
-    this.channel = channel;
+    this.link = link;
     INNERMOST.set(this);
   }
 
@@ -67,7 +65,7 @@ final class Conversation implements AutoCloseable, Channel.Patience {
 
   /** A conversation for a call made during this one's, which ends by the same deadline. */
   Conversation nested() {
-    Conversation inner = new Conversation(worker, channel);
+    Conversation inner = new Conversation(worker, link);
     inner.deadline = deadline;
     inner.lenient = lenient;
     return inner;
@@ -92,7 +90,7 @@ final class Conversation implements AutoCloseable, Channel.Patience {
   void exchange(Call request) {
     call = request;
     try {
-      Counted target = request.function == null ? null : request.function.claim.retain();
+      Counted target = request.function == null ? null : API.claim(request.function).retain();
       try {
         long targetId = target == null ? 0 : worker.resolve(target).id;
         callId = request.nextId();
@@ -104,7 +102,10 @@ final class Conversation implements AutoCloseable, Channel.Patience {
         }
       }
     } finally {
-      dropStaged();
+      if (staging != null) {
+        staging.drop();
+        staging = null;
+      }
       call = null;
       if (interrupted) {
         Thread.currentThread().interrupt();
@@ -113,15 +114,15 @@ final class Conversation implements AutoCloseable, Channel.Patience {
   }
 
   private void deliver() {
-    int takenBefore = channel.taken();
+    int takenBefore = link.taken();
     try {
-      channel.send(call, this);
-      while (!channel.awaitIsReply(this)) {
+      link.send(call, this);
+      while (!link.awaitIsReply(this)) {
         serveCall();
         sleepMillis(); // a loop of callbacks may never sleep
       }
-      open(channel.read(call, this));
-    } catch (Channel.Closed closed) {
+      open(link.read(call, this));
+    } catch (Link.Closed closed) {
       afterLoss(takenBefore);
     } catch (RuntimeException | Error failure) {
       worker.kill("a message was cut short: " + failure); // the two sides are out of step
@@ -132,26 +133,28 @@ final class Conversation implements AutoCloseable, Channel.Patience {
       }
     }
     if (late) {
-      throw worker.pool.timedOut(
+      throw worker.pool.dispatcher.timedOut(
           deadline, "it was cancelled, having spent most of that time in the queue");
     }
     if (interrupted) {
-      throw Errors.interrupted();
+      throw Failures.interrupted();
     }
-    copyBack();
+    if (staging != null) {
+      staging.copyBack();
+    }
   }
 
-  private void open(int size) throws Channel.Closed {
+  private void open(int size) throws Link.Closed {
     try {
       worker.open(call, size);
     } catch (RuntimeException failure) {
       if (worker.isGone()) {
-        throw new Channel.Closed(); // the files that the reply names went with it
+        throw new Link.Closed(); // the files that the reply names went with it
       }
       throw failure;
     }
     if (worker.isGone() && !call.incoming.isEmpty() && !worker.process.isAlive()) {
-      throw new Channel.Closed(); // so may the Java objects that it names
+      throw new Link.Closed(); // so may the Java objects that it names
     }
   }
 
@@ -162,12 +165,13 @@ final class Conversation implements AutoCloseable, Channel.Patience {
       worker.exports.clear(); // this call may have added to it since
     }
     if (interrupted) {
-      throw Errors.interrupted();
+      throw Failures.interrupted();
     }
     if (late || deadline.hasPassed()) {
-      throw worker.pool.timedOut(deadline, "its worker was killed, and is being replaced");
+      throw worker.pool.dispatcher.timedOut(
+          deadline, "its worker was killed, and is being replaced");
     }
-    if (channel.taken() == takenBefore && !worker.process.isAlive()) {
+    if (link.taken() == takenBefore && !worker.process.isAlive()) {
       throw new NotTaken();
     }
     throw worker.process.obituary("");
@@ -175,34 +179,34 @@ final class Conversation implements AutoCloseable, Channel.Patience {
 
   /** Answers the calls of one of Python's own threads. */
   void serveUntilClosed() {
-    Channel.Patience endless =
+    Link.Patience endless =
         () -> {
           Thread.interrupted(); // left by a callback, it would end every sleep
           return 0;
         };
     try {
-      while (!channel.awaitIsReply(endless)) {
+      while (!link.awaitIsReply(endless)) {
         serveCall();
       }
-    } catch (Channel.Closed closed) {
+    } catch (Link.Closed closed) {
       // The thread, or its process, has no more to ask.
     }
   }
 
-  private void serveCall() throws Channel.Closed {
+  private void serveCall() throws Link.Closed {
     Call upcall = CallPool.lease();
     try {
-      worker.serve(upcall, channel.read(upcall, this));
-      channel.send(upcall, this);
+      worker.serve(upcall, link.read(upcall, this));
+      link.send(upcall, this);
     } finally {
       upcall.close();
     }
   }
 
   @Override
-  public long sleepMillis() throws Channel.Closed {
+  public long sleepMillis() throws Link.Closed {
     if (worker.isGone()) {
-      throw new Channel.Closed();
+      throw new Link.Closed();
     }
     if (Thread.interrupted() && call != null) {
       interrupted = true;
@@ -221,9 +225,9 @@ final class Conversation implements AutoCloseable, Channel.Patience {
     return (grace != null ? grace : deadline).sleepMillis();
   }
 
-  private Channel.Closed kill(String because) {
+  private Link.Closed kill(String because) {
     worker.kill(because);
-    return new Channel.Closed();
+    return new Link.Closed();
   }
 
   private void cancel() {
@@ -245,41 +249,14 @@ final class Conversation implements AutoCloseable, Channel.Patience {
         });
   }
 
-  /** Copies a tensor to where the worker can map it. An argument is copied back after the call. */
+  /** Copies a tensor to where the worker can use it. An argument is copied back after the call. */
   Peer.Placement stage(Storage original, TensorInfo info, Message message) {
-    long bytes = info.byteCount();
-    long back = info.readOnly() ? 0 : bytes;
-    if (message == call && staged != null) {
-      for (Staged earlier : staged) {
-        if (earlier.original() == original && earlier.bytesToCopyBack() >= bytes) {
-          return earlier.block().placement(); // f(x, out = x) sees one array
-        }
-      }
+    if (message != call) {
+      return Staging.copy(worker.tensors, original, info.byteCount());
     }
-    WorkerMemory.Block block = worker.memory.allocate(bytes);
-    try {
-      Storage.copy(original, block, bytes);
-      if (message == call && back > 0) {
-        staged = staged == null ? new ArrayList<>() : staged;
-        staged.add(new Staged(original, block, back));
-        block.tryRetain();
-      }
-      return block.placement();
-    } finally {
-      block.release();
+    if (staging == null) {
+      staging = new Staging(worker.tensors);
     }
-  }
-
-  private void copyBack() {
-    if (staged != null) {
-      staged.forEach(copy -> Storage.copy(copy.block(), copy.original(), copy.bytesToCopyBack()));
-    }
-  }
-
-  private void dropStaged() {
-    if (staged != null) {
-      staged.forEach(copy -> copy.block().release());
-      staged = null;
-    }
+    return staging.add(original, info);
   }
 }

@@ -20,10 +20,29 @@ abstract class Counted {
     return false;
   }
 
-  final void release() {
-    if (HOLDERS.getAndDecrement(this) == 0) {
-      free();
+  /** Adds a holder for a caller who is one. */
+  final void retain() {
+    if (!tryRetain()) {
+      throw misuse("retained");
     }
+  }
+
+  final void release() {
+    int others = HOLDERS.getAndDecrement(this);
+    if (others == 0) {
+      free();
+    } else if (others < 0) {
+      throw misuse("released");
+    }
+  }
+
+  private IllegalStateException misuse(String what) {
+    return new IllegalStateException(
+        "a "
+            + getClass().getName()
+            + " was "
+            + what
+            + " after it was freed; this is a bug in packcall");
   }
 
   /** Equal for two references to one thing. */

@@ -1,5 +1,7 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.util.Collection;
 import java.util.Iterator;
 import java.util.List;
@@ -19,9 +21,9 @@ final class Cursor extends Spliterators.AbstractSpliterator<Object> {
 
   private Cursor(ObjectRef source, Coercion item, long timeoutNanos, boolean owned) {
     super(Long.MAX_VALUE, ORDERED);
-    this.scope = source.claim.scope;
+    this.scope = API.claim(source).scope;
     try (TVMValue cursor = scope.builtin("cursor", source)) {
-      this.handle = cursor.duplicate(owned);
+      this.handle = API.duplicate(cursor, owned);
     }
     this.step = Coercions.collectionOf(item, List.class);
     this.timeoutNanos = timeoutNanos;
@@ -44,7 +46,7 @@ final class Cursor extends Spliterators.AbstractSpliterator<Object> {
     } else if (source instanceof Collection<?> collection) {
       items = collection.stream();
     } else {
-      throw Mismatch.expected("a generator or another iterable", source);
+      throw Descriptions.expected("a generator or another iterable", source);
     }
     return items.map(value -> item.convert(PlainValues.unwrap(value)));
   }

@@ -4,7 +4,7 @@ import java.util.List;
 
 /** Where a tensor's memory is: a kind of device, by DLPack's number, and an index. */
 public final class Device extends TVMValue {
-  static final int CPU = 1;
+  private static final int CPU = TensorInfo.CPU;
   private static final List<String> NAMES =
       List.of("", "cpu", "cuda", "cuda_host", "opencl", "", "", "vulkan", "metal", "", "rocm");
   private static final Device MAIN_MEMORY = new Device(CPU, 0);
@@ -51,7 +51,7 @@ public final class Device extends TVMValue {
     return NAMES.indexOf(name);
   }
 
-  static Device of(int deviceType, int deviceId) {
+  private static Device of(int deviceType, int deviceId) {
     return deviceType == CPU && deviceId == 0 ? MAIN_MEMORY : new Device(deviceType, deviceId);
   }
 

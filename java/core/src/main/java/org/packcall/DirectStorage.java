@@ -22,7 +22,6 @@ final class DirectStorage extends Storage {
 
   private final ByteBuffer memory;
   private volatile boolean reusable;
-  private long address;
 
   private DirectStorage(ByteBuffer memory, boolean reusable) {
     this.memory = memory;
@@ -87,11 +86,6 @@ final class DirectStorage extends Storage {
   ByteBuffer escape(long offset, int length) {
     reusable = false;
     return window(offset, length);
-  }
-
-  @Override
-  long address(long bytes) {
-    return address != 0 ? address : (address = Native.address(memory));
   }
 
   @Override

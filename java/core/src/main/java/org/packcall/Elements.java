@@ -1,5 +1,7 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -40,7 +42,18 @@ final class Elements {
   private Elements() {}
 
   private static TVMType typeOf(Class<?> arrayType) {
-    return TVMType.named(READABLE.get(arrayType).get(0));
+    return new TVMType(READABLE.get(arrayType).get(0));
+  }
+
+  static NDArray allocate(long[] shape, TVMType type, boolean zeroed) {
+    long bytes = TensorInfo.checkedBytes(shape, type);
+    if (bytes > DirectStorage.MAX_BYTES) {
+      try (NDArray large = API.defaultPython().empty(shape, type)) {
+        return API.tensor(Scope.LOCAL, API.retain(large), API.info(large), false);
+      }
+    }
+    TensorInfo info = new TensorInfo(type, shape, Device.cpu(), false);
+    return API.tensor(Scope.LOCAL, DirectStorage.allocate((int) bytes, zeroed), info, false);
   }
 
   /** With a null shape the tensor has one axis. */
@@ -58,7 +71,7 @@ final class Elements {
               + " elements, but the data has "
               + length);
     }
-    NDArray tensor = NDArray.allocate(extents, type, false);
+    NDArray tensor = allocate(extents, type, false);
     write(array, tensor);
     return tensor;
   }
@@ -88,16 +101,16 @@ final class Elements {
               + " has "
               + tensor.size());
     }
-    tensor.checkWritable();
+    API.info(tensor).checkWritable();
     forEachPiece(tensor, (piece, start, count) -> put(array, start, count, piece));
   }
 
   static <T> T read(NDArrayBase tensor, Class<T> arrayType) {
-    tensor.claim.check();
+    API.claim(tensor).check();
     TVMType held = tensor.dtype();
     int rank = READABLE.get(arrayType).indexOf(held.toString());
     // As in TVM, asByteArray gives uint8's bits: images and file contents come that way.
-    boolean rawBytes = arrayType == byte[].class && held.equals(TVMType.named("uint8"));
+    boolean rawBytes = arrayType == byte[].class && held.equals(new TVMType("uint8"));
     if (rank < 0 && !rawBytes) {
       throw new Mismatch(
           "a "
@@ -120,7 +133,7 @@ final class Elements {
 
   private static void forEachPiece(NDArrayBase tensor, Piece action) {
     int width = tensor.dtype().numOfBytes;
-    Storage memory = tensor.retain();
+    Storage memory = API.retain(tensor);
     try {
       for (long start = 0; start < tensor.size(); start += Storage.PIECE_BYTES / width) {
         int count = (int) Math.min(Storage.PIECE_BYTES / width, tensor.size() - start);

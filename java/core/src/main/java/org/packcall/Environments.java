@@ -18,14 +18,13 @@ final class Environments {
    * @throws PackedException if the environment cannot be built
    */
   static Path build(List<Path> requirements, Path baseInterpreterOrNull) {
-    EnvironmentsCache cache = EnvironmentsCache.ofUser();
+    Cache cache = Cache.ofUser();
     String failed = "The Python environment for " + requirements + " could not be built: ";
     try {
-      EnvironmentsRequirements wanted = EnvironmentsRequirements.read(requirements);
-      EnvironmentsBase base = EnvironmentsBase.probe(baseInterpreterOrNull);
-      EnvironmentsPackage packcall = EnvironmentsPackage.find(base);
-      String key =
-          EnvironmentsCache.key(base.identity(), packcall.fingerprint(), wanted.fingerprint());
+      Requirements wanted = Requirements.read(requirements);
+      BasePython base = BasePython.probe(baseInterpreterOrNull);
+      OwnPackage packcall = OwnPackage.find(base);
+      String key = Cache.key(base.identity(), packcall.fingerprint(), wanted.fingerprint());
       return cache.get(
           "environments",
           key,
@@ -34,12 +33,12 @@ final class Environments {
                 .log(
                     System.Logger.Level.INFO,
                     "Building a Python environment for " + requirements + " in " + folder);
-            new EnvironmentsInstaller(cache, base, wanted, folder).install(packcall);
+            new Installer(cache, base, wanted, folder).install(packcall);
           });
-    } catch (EnvironmentsCommand.Failure e) {
-      throw new PackedException(failed + e.getMessage(), e);
+    } catch (Command.Failure e) {
+      throw Failures.packed(failed + e.getMessage(), e);
     } catch (IOException e) {
-      throw new PackedException(
+      throw Failures.packed(
           failed
               + e
               + "\nEnvironments are kept in "
@@ -48,7 +47,7 @@ final class Environments {
           e);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw new PackedException(failed + "the thread was interrupted.", e);
+      throw Failures.packed(failed + "the thread was interrupted.", e);
     }
   }
 

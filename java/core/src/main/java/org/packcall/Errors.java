@@ -1,5 +1,7 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.lang.ref.WeakReference;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -23,7 +25,7 @@ final class Errors {
 
   private synchronized PythonException returning(ObjectRef original) {
     WeakReference<PythonException> known =
-        original == null ? null : sentHome.remove(((Remote) original.claim.target).id);
+        original == null ? null : sentHome.remove(((Remote) API.claim(original).target).id);
     return known == null ? null : known.get();
   }
 
@@ -43,14 +45,18 @@ final class Errors {
         thrown = link((List<?>) chain.get(i), thrown);
       }
     } catch (RuntimeException broken) {
-      return new PackedException("malformed message: bad exception", broken);
+      return Failures.packed("malformed message: bad exception", broken);
     }
     if (thrown instanceof PythonException python
         && Thread.currentThread().isInterrupted()
-        && python.isCancellation()) {
-      return interrupted();
+        && isCancellation(python.pythonType())) {
+      return Failures.interrupted();
     }
     return thrown == null ? Wire.malformed("bad exception") : thrown;
+  }
+
+  private static boolean isCancellation(String type) {
+    return type.equals("packcall.CallCancelled") || type.endsWith("exceptions.CancelledError");
   }
 
   private Throwable link(List<?> link, Throwable cause) {
@@ -71,16 +77,16 @@ final class Errors {
     ObjectRef original = (ObjectRef) link.get(0);
     PythonException known = returning(original);
     if (known != null) {
-      spliceAtUpcall(known, known.addOuterFrames(frames));
+      spliceAtUpcall(known, API.addOuterFrames(known, frames));
       return known;
     }
     String type = (String) link.get(1);
     String text = (String) link.get(2);
-    PythonException exception = new PythonException(type, text, frames, original, cause);
-    StackTraceElement[] trace = StackTraces.of(exception);
-    // The first two frames are this method's and its caller's.
+    PythonException exception = API.pythonException(type, text, frames, original, cause);
+    StackTraceElement[] trace = exception.getStackTrace();
+    // The first three frames are those of its maker, of this method and of its caller.
     exception.setStackTrace(
-        insert(Arrays.copyOfRange(trace, Math.min(2, trace.length), trace.length), 0, frames));
+        insert(Arrays.copyOfRange(trace, Math.min(3, trace.length), trace.length), 0, frames));
     return exception;
   }
 
@@ -115,16 +121,6 @@ final class Errors {
   }
 
   static boolean isOurs(StackTraceElement frame) {
-    return frame.getClassName().matches("org\\.packcall\\.[A-Z][\\w$]*");
-  }
-
-  static PackedException interrupted() {
-    return new PackedException("the call was interrupted", new InterruptedException());
-  }
-
-  /** Throws even a checked exception as it is, so that it stays the same object. */
-  @SuppressWarnings("unchecked")
-  static <T extends Throwable> RuntimeException rethrow(Throwable thrown) throws T {
-    throw (T) thrown;
+    return frame.getClassName().matches("org\\.packcall\\.([A-Z][\\w$]*|internal\\..*)");
   }
 }

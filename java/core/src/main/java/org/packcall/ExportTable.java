@@ -71,8 +71,11 @@ final class ExportTable {
     Entry entry;
     synchronized (this) {
       entry = find(id);
-      if (entry == null || entry.holders + holders < 0) {
+      if (entry == null) {
         return null;
+      }
+      if (entry.holders + holders < 0) {
+        throw Wire.malformed("a handle is released more often than it was sent");
       }
       entry.holders += holders;
       entry.travelling += travelling;

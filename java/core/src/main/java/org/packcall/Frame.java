@@ -15,7 +15,10 @@ class Frame {
   private static final int SHORT_STRING = 20;
 
   final ByteBuffer home;
-  private long homeAddress;
+
+  /** Where {@link #home} is, once a transport that shares addresses has found out; else 0. */
+  long homeAddress;
+
   private ByteBuffer keptSpill;
   // A large buffer serves a run of large calls, until the next collection frees it.
   private WeakReference<ByteBuffer> largeSpill = new WeakReference<>(null);
@@ -33,14 +36,6 @@ class Frame {
   Frame(ByteBuffer home) {
     this.home = home.order(ByteOrder.nativeOrder());
     this.buffer = this.home;
-  }
-
-  /** Where the current buffer is. Only the in-process transport may ask. */
-  final long address() {
-    if (buffer != home) {
-      return Native.address(buffer);
-    }
-    return homeAddress != 0 ? homeAddress : (homeAddress = Native.address(home));
   }
 
   final void shrink() {

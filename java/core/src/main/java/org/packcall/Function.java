@@ -116,11 +116,6 @@ public final class Function extends TVMValue {
   }
 
   @Override
-  Function duplicate(boolean owned) {
-    return (Function) super.duplicate(owned);
-  }
-
-  @Override
   Function withTarget(Counted counted, boolean owned) {
     return new Function(isLocal() ? target : counted, null, name, false, timeoutNanos, retries)
         .claimed(claim.scope, counted, owned);
@@ -151,7 +146,7 @@ public final class Function extends TVMValue {
    * @return the resident function, or null if there is none
    */
   public static Function getFunction(String name) {
-    return Registries.current().getFunction(name);
+    return DefaultPython.current().getFunction(name);
   }
 
   /**
@@ -172,7 +167,7 @@ public final class Function extends TVMValue {
    * @throws IllegalArgumentException with similar names, if there is none
    */
   public static Function require(String name) {
-    return Registries.current().require(name);
+    return DefaultPython.current().require(name);
   }
 
   /**
@@ -194,7 +189,7 @@ public final class Function extends TVMValue {
    * @param override whether to replace a function of that name, rather than throw
    */
   public static void register(String name, Callback function, boolean override) {
-    Registries.current().register(name, function, override);
+    DefaultPython.current().register(name, function, override);
   }
 
   /**
@@ -216,7 +211,7 @@ public final class Function extends TVMValue {
    * @param override whether to replace a function of that name, rather than throw
    */
   public static void register(String name, Function function, boolean override) {
-    Registries.current().register(name, function, override);
+    DefaultPython.current().register(name, function, override);
   }
 
   /**
@@ -226,12 +221,12 @@ public final class Function extends TVMValue {
    * @return whether it was there
    */
   public static boolean remove(String name) {
-    return Registries.current().remove(name);
+    return DefaultPython.current().remove(name);
   }
 
   /** {@return the names in the default registry, sorted} */
   public static List<String> listNames() {
-    return Registries.current().listNames();
+    return DefaultPython.current().listNames();
   }
 
   /**
@@ -529,7 +524,7 @@ public final class Function extends TVMValue {
 
   /** {@return another owned handle to the same function, which is released separately} */
   public Function copy() {
-    return this == NULL ? this : duplicate(true);
+    return this == NULL ? this : (Function) duplicate(true);
   }
 
   /** {@return this} */

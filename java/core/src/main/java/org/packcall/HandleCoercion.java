@@ -1,11 +1,13 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 /** To Object, TVMValue and its subclasses: the types for which a handle stays a handle. */
 record HandleCoercion(Class<?> type) implements Coercion {
   @Override
   public Object convert(Object plain) {
     if (type == TVMValue.class) {
-      return TVMValue.holding(plain);
+      return API.holding(plain);
     }
     if (type == Object.class) {
       return Coercions.unwrap(plain);
@@ -22,12 +24,12 @@ record HandleCoercion(Class<?> type) implements Coercion {
     if (type == Function.class
         && (plain instanceof ObjectRef || Callbacks.isLambda(plain.getClass()))) {
       try {
-        return TVMValue.holding(plain).asFunction();
+        return API.holding(plain).asFunction();
       } catch (UnsupportedOperationException notCallable) {
-        throw Mismatch.expected("Function", plain);
+        throw Descriptions.expected("Function", plain);
       }
     }
-    throw Mismatch.expected(type.getSimpleName(), Coercions.unwrap(plain));
+    throw Descriptions.expected(type.getSimpleName(), Coercions.unwrap(plain));
   }
 
   @Override

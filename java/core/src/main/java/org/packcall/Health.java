@@ -9,14 +9,12 @@ import java.util.Optional;
  * Python. The in-process interpreter is always healthy, and has no workers and no counts.
  */
 public final class Health {
-  /** What a pool has counted since it started. */
-  record Counts(long calls, long timeouts, long deaths, long restarts, long rejected) {}
 
   private final boolean healthy;
   private final int workers;
   private final List<Long> pids;
   private final int queued;
-  private final Counts counts;
+  private final PoolCounts counts;
   private final String lastFailure;
 
   Health(
@@ -24,7 +22,7 @@ public final class Health {
       int workers,
       List<Long> pids,
       int queued,
-      Counts counts,
+      PoolCounts counts,
       String lastFailure) {
     this.healthy = healthy;
     this.workers = workers;
@@ -32,10 +30,6 @@ public final class Health {
     this.queued = queued;
     this.counts = counts;
     this.lastFailure = lastFailure;
-  }
-
-  static Health inProcess() {
-    return new Health(true, 0, List.of(), 0, new Counts(0, 0, 0, 0, 0), null);
   }
 
   /**

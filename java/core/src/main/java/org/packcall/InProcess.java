@@ -1,23 +1,22 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.Collections;
-import java.util.List;
-import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
 
 /** The transport to the interpreter in this process, whichever of the two started the other. */
 final class InProcess extends Peer implements Transport, Housekeeper.Chore {
-  private static final Executor ASYNC_CALLS = new Threads.Lanes(256);
+
   private static final long CLOSE_MILLIS = 2000;
   private static final ReentrantLock STARTING = new ReentrantLock();
   private static volatile InProcess instance;
 
   private final long peer;
-  private final Scope root = new Scope(this, 0);
+  private final Scope root = new OneInterpreter(this).root;
   private final AtomicBoolean flushing = new AtomicBoolean();
   private final Interrupts interrupts = new Interrupts(root);
 
@@ -35,8 +34,15 @@ final class InProcess extends Peer implements Transport, Housekeeper.Chore {
     this.peer = peer;
   }
 
-  /** Starts the interpreter if need be. {@code chosen} may be null. */
-  static InProcess start(Path chosen) {
+  /** A new view of the interpreter, which is started if need be. {@code chosen} may be null. */
+  static Scope open(Path chosen, long timeoutNanos, ClassLoader application) {
+    InProcess started = start(chosen);
+    JPypeSupport.setApplicationLoader(application);
+    started.root.builtin("see_application_classes");
+    return new Scope(started, started.root.interpreters, timeoutNanos);
+  }
+
+  private static InProcess start(Path chosen) {
     STARTING.lock();
     try {
       if (instance != null) {
@@ -58,14 +64,23 @@ final class InProcess extends Peer implements Transport, Housekeeper.Chore {
   @Override
   public void exchange(Call call) {
     Function function = call.function;
-    seal(call, function == null ? 0 : ((Remote) function.claim.target).id, call.nextId());
+    seal(call, function == null ? 0 : ((Remote) API.claim(function).target).id, call.nextId());
     call.startRunning();
-    int size = Native.exchange(peer, call.address(), call.position, call.buffer.capacity());
+    int size = Native.exchange(peer, addressOf(call), call.position, call.buffer.capacity());
     call.stopRunning();
     if (size == 0) {
       throw new IllegalStateException("Python has exited");
     }
     open(call, size > 0 ? size : collectSpill(call, -size));
+  }
+
+  private static long addressOf(Frame frame) {
+    if (frame.buffer != frame.home) {
+      return Native.address(frame.buffer);
+    }
+    return frame.homeAddress != 0
+        ? frame.homeAddress
+        : (frame.homeAddress = Native.address(frame.home));
   }
 
   /** See jni_bridge.cpp: the frame holds the address of a heap block, which this frees. */
@@ -75,7 +90,7 @@ final class InProcess extends Peer implements Transport, Housekeeper.Chore {
     try {
       message.position = 0;
       message.reserve(size);
-      target = message.address();
+      target = addressOf(message);
     } finally {
       Native.unspill(block, target, target == 0 ? 0 : size);
     }
@@ -91,7 +106,7 @@ final class InProcess extends Peer implements Transport, Housekeeper.Chore {
       if (message.buffer == message.home) {
         return message.position;
       }
-      long block = Native.spill(message.address(), message.position);
+      long block = Native.spill(addressOf(message), message.position);
       message.home.putLong(0, block);
       return block == 0 ? 0 : -message.position;
     } finally {
@@ -136,8 +151,13 @@ final class InProcess extends Peer implements Transport, Housekeeper.Chore {
   }
 
   @Override
-  Transport transport() {
-    return this;
+  Scope callbackScope() {
+    return root;
+  }
+
+  @Override
+  Object callBuiltin(String name, TVMValue[] args) throws Exception {
+    return EmbeddedBuiltins.call(this, name, args);
   }
 
   @Override
@@ -151,64 +171,21 @@ final class InProcess extends Peer implements Transport, Housekeeper.Chore {
 
   @Override
   Placement place(Storage memory, TensorInfo info, Message message) {
-    long address = memory.address(info.byteCount());
-    memory.tryRetain();
-    return new Placement(memory, "", address);
+    if (info.byteCount() > Integer.MAX_VALUE) {
+      throw new IllegalArgumentException(
+          "a pool's tensor of over 2 GiB cannot be shared with the in-process interpreter;"
+              + " copy it to one from that interpreter's empty()");
+    }
+    if (memory.knownAddress == 0) {
+      memory.knownAddress = Native.address(memory.window(0, (int) info.byteCount()));
+    }
+    memory.retain();
+    return new Placement(memory, "", memory.knownAddress);
   }
 
   @Override
   Storage borrow(Remote keeper, String file, long address, long bytes) {
-    return new Storage.AtAddress(keeper, address);
-  }
-
-  @Override
-  public Executor executor() {
-    return ASYNC_CALLS;
-  }
-
-  @Override
-  public TVMValue setUp(Scope scope, SetupStep step) {
-    return Call.named(scope, step.builtin(), step.timeoutNanos(), step.args()).finishValue();
-  }
-
-  @Override
-  public TVMValue shared(Scope scope, boolean eager, String builtin, Object... args) {
-    return scope.builtin(builtin, args);
-  }
-
-  @Override
-  public List<Object> askEach(Scope scope, Function function, Object argument) {
-    try (TVMValue answer = scope.builtin("call", function, argument)) {
-      return Collections.singletonList(answer.plain());
-    }
-  }
-
-  @Override
-  public NDArray empty(Scope scope, long[] shape, TVMType type) {
-    return scope
-        .builtin("empty", Arrays.stream(shape).boxed().toList(), type.toString())
-        .asNDArray();
-  }
-
-  @Override
-  public Scope callbackScope() {
-    return root;
-  }
-
-  @Override
-  public List<String> pythonHandleSites(Scope scope) {
-    return root.builtin("live_handle_sites").asList().stream().map(String.class::cast).toList();
-  }
-
-  @Override
-  public void reload() {
-    throw new UnsupportedOperationException(
-        "the in-process interpreter cannot be replaced; start Python with workers(n)");
-  }
-
-  @Override
-  public Health health() {
-    return Health.inProcess();
+    return new PythonMemory(keeper, address);
   }
 
   @Override

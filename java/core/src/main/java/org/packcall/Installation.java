@@ -2,7 +2,6 @@ package org.packcall;
 
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
@@ -12,9 +11,6 @@ import java.util.Map;
  * success avoids lambdas, streams and regular expressions, which take long to warm up.
  */
 final class Installation {
-  /** How the operating system spells file names. */
-  static final Charset FILE_NAMES =
-      Charset.forName(System.getProperty("sun.jnu.encoding", "UTF-8"));
 
   private static final String SEPARATOR = "\u001f";
   private static final String MARK = SEPARATOR + "packcall" + SEPARATOR;
@@ -37,8 +33,8 @@ final class Installation {
       import sys
       if sys.version_info < (3, 10):
           sys.exit('packcall needs Python 3.10 or later, and this is ' + sys.version.split()[0])
-      import packcall._hosts.embedded.installation
-      packcall._hosts.embedded.installation.report()
+      import packcall._installation
+      packcall._installation.report()
       """;
 
   /** The report as it came, from which {@link #parse} makes an equal object. */
@@ -71,11 +67,11 @@ final class Installation {
 
   /** Asks the chosen interpreter, or with null the first that is configured. */
   static Installation find(Path chosenOrNull) {
-    Interpreter python = Interpreter.choose(chosenOrNull);
+    ChosenPython python = ChosenPython.choose(chosenOrNull);
     String output = ask(python);
     int start = output.indexOf(MARK);
     if (start < 0) {
-      throw new PackedException(explain(python, output.strip()));
+      throw Failures.packed(explain(python, output.strip()));
     }
     return parse(output.substring(start));
   }
@@ -83,7 +79,7 @@ final class Installation {
   static Installation parse(String description) {
     String[] fields = description.substring(MARK.length()).split(SEPARATOR, -1);
     if (fields.length <= FIELDS || !fields[0].equals(Integer.toString(Wire.PROTOCOL))) {
-      throw new PackedException(
+      throw Failures.packed(
           "this jar speaks protocol "
               + Wire.PROTOCOL
               + ", but the Python package, version "
@@ -94,7 +90,7 @@ final class Installation {
               + " the package.");
     }
     if (description.indexOf('\ufffd') >= 0) {
-      throw new PackedException("Python is in " + fields[3] + ". " + Interpreter.NEEDS_UTF8);
+      throw Failures.packed("Python is in " + fields[3] + ". " + ChosenPython.NEEDS_UTF8);
     }
     return new Installation(description, fields);
   }
@@ -126,7 +122,7 @@ final class Installation {
     }
   }
 
-  private static String ask(Interpreter python) {
+  private static String ask(ChosenPython python) {
     Process process = null;
     try {
       process = command(python.executable().toString(), PROBE).redirectErrorStream(true).start();
@@ -135,17 +131,21 @@ final class Installation {
       reader.start();
       reader.join(PATIENCE_SECONDS * 1000L);
       if (reader.isAlive()) {
-        throw new PackedException(
-            python + " gave no answer in " + PATIENCE_SECONDS + " s. " + Interpreter.HOW_TO_CHOOSE);
+        throw Failures.packed(
+            python
+                + " gave no answer in "
+                + PATIENCE_SECONDS
+                + " s. "
+                + ChosenPython.HOW_TO_CHOOSE);
       }
       return reader.text;
     } catch (IOException failure) {
-      throw new PackedException(
-          python + " could not be run: " + failure.getMessage() + ". " + Interpreter.HOW_TO_CHOOSE,
+      throw Failures.packed(
+          python + " could not be run: " + failure.getMessage() + ". " + ChosenPython.HOW_TO_CHOOSE,
           failure);
     } catch (InterruptedException interrupt) {
       Thread.currentThread().interrupt();
-      throw new PackedException("interrupted while starting " + python, interrupt);
+      throw Failures.packed("interrupted while starting " + python, interrupt);
     } finally {
       if (process != null) {
         process.destroyForcibly();
@@ -153,20 +153,20 @@ final class Installation {
     }
   }
 
-  private static String explain(Interpreter python, String output) {
+  private static String explain(ChosenPython python, String output) {
     if (output.contains("No module named 'packcall")) {
       return "packcall is not installed in "
           + python
           + ". In a clone of packcall, run: "
           + python.executable()
           + " -m pip install .\n"
-          + Interpreter.HOW_TO_CHOOSE;
+          + ChosenPython.HOW_TO_CHOOSE;
     }
     return python
         + " is not a Python 3.10 or later with a working packcall. It printed:\n"
         + (output.isEmpty() ? "(nothing)" : output.substring(Math.max(0, output.length() - 2000)))
         + "\n`packcall doctor` checks an installation. "
-        + Interpreter.HOW_TO_CHOOSE;
+        + ChosenPython.HOW_TO_CHOOSE;
   }
 
   /** A pipe cannot be read with a deadline, but a thread can be waited for with one. */
@@ -184,7 +184,7 @@ final class Installation {
     @Override
     public void run() {
       try {
-        text = new String(pipe.readNBytes(MAX_BYTES), FILE_NAMES);
+        text = new String(pipe.readNBytes(MAX_BYTES), Platform.FILE_NAMES);
       } catch (IOException failure) {
         text = failure.toString();
       }

@@ -36,10 +36,9 @@ final class JPypeSupport {
     // JPype looks for its classes both in the system loader and in that of its Java caller.
     boolean shared =
         Loaders.sees(JPypeSupport.class.getClassLoader(), ClassLoader.getSystemClassLoader());
-    if (!shared || !Native.appendToClassPath(jar)) {
-      if (!Native.appendToBootPath(jar)) {
-        throw new PackedException(
-            "JPype's jar could not be added; put it on the class path: " + jar);
+    if (!shared || !JdkInternals.appendToClassPath(jar)) {
+      if (!JdkInternals.appendToBootPath(jar)) {
+        throw Failures.packed("JPype's jar could not be added; put it on the class path: " + jar);
       }
       // JPype replaces java.class.path with this setting, which is not its to change.
       String classPath = System.getProperty("java.class.path", "");
@@ -60,8 +59,8 @@ final class JPypeSupport {
    * running calls still use. The hooks that Python code adds through JPype still run.
    */
   static void removeHook() {
-    for (Thread hook : Shutdown.applicationHooks()) {
-      Object task = taskOf(hook);
+    for (Thread hook : JdkInternals.hooks()) {
+      Object task = JdkInternals.taskOf(hook);
       if (task != null && task.getClass().getName().startsWith("org.jpype.JPypeContext")) {
         Runtime.getRuntime().removeShutdownHook(hook);
         Runtime.getRuntime()
@@ -70,15 +69,6 @@ final class JPypeSupport {
       }
     }
     warn("JPype's shutdown hook was not found, so calls in flight can crash the exit", null);
-  }
-
-  private static Object taskOf(Thread thread) {
-    String runnable = "Ljava/lang/Runnable;";
-    Object holder =
-        Native.readField(Thread.class, thread, "holder", "Ljava/lang/Thread$FieldHolder;");
-    return holder != null // since JDK 19
-        ? Native.readField(holder.getClass(), holder, "task", runnable)
-        : Native.readField(Thread.class, thread, "target", runnable);
   }
 
   private static void runPythonHooks() {

@@ -1,5 +1,7 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
@@ -10,13 +12,13 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.BaseStream;
 
-/** What the library's Python code asks of Java, by name, through {@code call_java}. */
+/** What any Python may ask of Java, by name, through {@code call_java}. */
 final class JavaBuiltins {
   private JavaBuiltins() {}
 
-  static Object call(TVMValue[] args) throws Exception {
-    Object first = args.length > 1 ? args[1].plain() : null;
-    switch (args[0].asString()) {
+  static Object call(String name, TVMValue[] args) throws Exception {
+    Object first = args.length > 1 ? API.plain(args[1]) : null;
+    switch (name) {
       case "identity":
         return first;
       case "adapt":
@@ -39,7 +41,7 @@ final class JavaBuiltins {
         return new ValueWriter.Token(new LinkedBlockingQueue<Long>());
       case "watch":
         @SuppressWarnings("unchecked")
-        BlockingQueue<Long> finished = (BlockingQueue<Long>) args[2].plain();
+        BlockingQueue<Long> finished = (BlockingQueue<Long>) API.plain(args[2]);
         long key = args[3].asLong();
         ((CompletionStage<?>) first).whenComplete((result, failure) -> finished.add(key));
         return null;
@@ -49,43 +51,6 @@ final class JavaBuiltins {
         return ((CompletionStage<?>) first).toCompletableFuture().cancel(true);
       case "outcome":
         return outcome((CompletionStage<?>) first);
-      case "liveHandles":
-        return Registries.inProcessScopes().stream().mapToInt(Scope::ownedCount).sum();
-      case "liveHandleSites":
-        return Registries.inProcessScopes().stream()
-            .flatMap(scope -> scope.ownedSites().stream())
-            .toList();
-      case "traceHandles":
-        Claim.trace(args[1].asBoolean());
-        return null;
-      default:
-        return callHost(args, first);
-    }
-  }
-
-  private static Object callHost(TVMValue[] args, Object first) throws Exception {
-    switch (args[0].asString()) {
-      case "shelve":
-        return JPypeSupport.shelve(
-            first instanceof Function function ? function.callback() : first);
-      case "unshelve":
-        Object object = JPypeSupport.unshelve(args[1].asLong());
-        return object == null ? null : new ValueWriter.Token(object);
-      case "offerShelf":
-        JPypeSupport.offerShelf(args[1].asFunction());
-        return null;
-      case "hostJPype":
-        JPypeSupport.host(args[1].asString(), args[2].asFunction());
-        return null;
-      case "removeJPypeHook":
-        JPypeSupport.removeHook();
-        return null;
-      case "retargetJPype":
-        return JPypeSupport.retarget();
-      case "runShutdownHooks":
-        return Shutdown.runHooksForPython();
-      case "interrupterOfThisThread":
-        return Shutdown.interrupterOfThisThread();
       default:
         throw Wire.malformed("unknown built-in");
     }
@@ -95,7 +60,7 @@ final class JavaBuiltins {
     try {
       return finished.toCompletableFuture().join();
     } catch (CompletionException failure) {
-      throw Errors.rethrow(failure.getCause() == null ? failure : failure.getCause());
+      throw Failures.rethrow(failure.getCause() == null ? failure : failure.getCause());
     }
   }
 }

@@ -1,5 +1,7 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
@@ -89,10 +91,10 @@ final class JavaMethod {
     int index = 0;
     try {
       for (; index < fixed; index++) {
-        values[index] = args[index].convert(coercions[index]);
+        values[index] = API.convert(args[index], coercions[index]);
       }
       if (fixed < values.length) {
-        List<Object> rest = Arrays.stream(args, fixed, args.length).map(TVMValue::plain).toList();
+        List<Object> rest = Arrays.stream(args, fixed, args.length).map(API::plain).toList();
         values[fixed] = coercions[fixed].convert(rest);
       }
     } catch (Mismatch mismatch) {
@@ -105,14 +107,8 @@ final class JavaMethod {
     try {
       return (Object) handle.invokeExact(target, values);
     } catch (Throwable failure) {
-      throw JavaMethod.<RuntimeException>unchecked(failure);
+      throw Failures.rethrow(failure); // a checked exception must reach Python as itself
     }
-  }
-
-  /** A checked exception must reach Python as itself. */
-  @SuppressWarnings("unchecked")
-  private static <T extends Throwable> T unchecked(Throwable failure) throws T {
-    throw (T) failure;
   }
 
   /** The lambda's own frame is hidden, so one of its casts seems to fail in this class. */

@@ -16,6 +16,9 @@ class Message extends Frame {
    */
   record Outgoing(byte kind, Object object, Counted held, String name) {}
 
+  /** A tensor as a built-in's result, whose count the reply takes over. */
+  record Gift(Storage memory, TensorInfo info) {}
+
   /** A handle that arrived. */
   static final class Incoming {
     byte kind;
@@ -50,7 +53,7 @@ class Message extends Frame {
   TensorInfo lastTensor;
 
   /** Whether either list may have a handle. */
-  boolean hasHandles;
+  private boolean hasHandles;
 
   Message(ByteBuffer home) {
     super(home);
@@ -83,9 +86,24 @@ class Message extends Frame {
 
   /** Takes over a count on {@code held}, if there is one. */
   final void attach(byte kind, Object object, Counted held, String name) {
-    hasHandles = true;
-    outgoing.add(new Outgoing(kind, object, held, name));
+    add(new Outgoing(kind, object, held, name));
     putTagged(Wire.HANDLE, outgoing.size() - 1);
+  }
+
+  final void add(Outgoing handle) {
+    hasHandles = true;
+    outgoing.add(handle);
+  }
+
+  final Incoming addIncoming() {
+    Incoming handle = new Incoming();
+    hasHandles = true;
+    incoming.add(handle);
+    return handle;
+  }
+
+  final boolean hasOutgoing() {
+    return hasHandles && !outgoing.isEmpty();
   }
 
   final void clear() {
@@ -101,6 +119,11 @@ class Message extends Frame {
         held.release();
       }
     }
+    dropIncoming();
+    hasHandles = false;
+  }
+
+  final void dropIncoming() {
     while (!incoming.isEmpty()) {
       Incoming handle = incoming.remove(incoming.size() - 1);
       if (handle.remote != null && !handle.owned) {
@@ -110,6 +133,5 @@ class Message extends Frame {
         handle.held.release();
       }
     }
-    hasHandles = false;
   }
 }

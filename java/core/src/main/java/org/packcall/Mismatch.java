@@ -16,20 +16,13 @@ final class Mismatch extends IllegalArgumentException {
     super(problem, cause);
   }
 
-  static Mismatch expected(String wanted, Object value) {
-    return new Mismatch("expected " + wanted + ", got " + TVMValue.describe(value));
-  }
-
   Mismatch atIndex(int index) {
     route.addFirst("[" + index + "]");
     return this;
   }
 
-  Mismatch atKey(Object key) {
-    route.addFirst(
-        "["
-            + (key instanceof String ? '"' + TVMValue.preview(key) + '"' : TVMValue.preview(key))
-            + "]");
+  Mismatch atKey(String shownKey) {
+    route.addFirst("[" + shownKey + "]");
     return this;
   }
 

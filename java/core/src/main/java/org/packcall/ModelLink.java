@@ -82,7 +82,8 @@ final class ModelLink {
 
   BatchStats stats() {
     requireOpen();
-    List<Object> samples = py.scope.transport.askEach(py.scope, py.function(MODULE, "sample"), key);
+    List<Object> samples =
+        py.scope.interpreters.askEach(py.scope, py.function(MODULE, "sample"), key);
     return BatchStats.fromPython((Map<?, ?>) ask(py, "stats", samples));
   }
 
@@ -123,8 +124,8 @@ final class ModelLink {
 
   private void publish(Map<String, Object> wanted) {
     TVMValue previous = step;
-    step = py.scope.transport.shared(py.scope, true, "call", follow, py.scope.id, key, wanted);
-    py.scope.transport.succeed(previous, step);
+    step = py.scope.interpreters.shared(py.scope, true, "call", follow, py.scope.id, key, wanted);
+    py.scope.interpreters.succeed(previous, step);
     previous.release();
   }
 
@@ -132,7 +133,7 @@ final class ModelLink {
     step.release();
     if (!py.scope.isClosed()) { // Otherwise Python has closed it already.
       SetupStep closing = SetupStep.of("close " + key, "call", py.function(MODULE, "close"), key);
-      py.scope.transport.setUp(py.scope, closing).release();
+      py.scope.interpreters.setUp(py.scope, closing).release();
     }
   }
 

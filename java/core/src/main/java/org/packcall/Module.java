@@ -34,7 +34,7 @@ public final class Module extends TVMValue {
    * @return an owned handle
    */
   public static Module load(Path path) {
-    return Registries.current().loadModule(path);
+    return DefaultPython.current().loadModule(path);
   }
 
   /**

@@ -23,17 +23,6 @@ public final class NDArray extends NDArrayBase {
     return new NDArray(claim.scope, (Storage) target, info, owned);
   }
 
-  static NDArray allocate(long[] shape, TVMType type, boolean zeroed) {
-    long bytes = TensorInfo.checkedBytes(shape, type);
-    if (bytes > DirectStorage.MAX_BYTES) {
-      try (NDArray large = Registries.current().empty(shape, type)) {
-        return new NDArray(Scope.LOCAL, large.retain(), large.info, false);
-      }
-    }
-    TensorInfo info = new TensorInfo(type, shape, Device.cpu(), false);
-    return new NDArray(Scope.LOCAL, DirectStorage.allocate((int) bytes, zeroed), info, false);
-  }
-
   /**
    * Copies an array into a new float32 tensor.
    *
@@ -140,7 +129,7 @@ public final class NDArray extends NDArrayBase {
    * @return the tensor
    */
   public static NDArray empty(long[] shape, TVMType dtype) {
-    return allocate(shape.clone(), dtype, true);
+    return Elements.allocate(shape.clone(), dtype, true);
   }
 
   /**
@@ -163,7 +152,7 @@ public final class NDArray extends NDArrayBase {
    * @return the tensor
    */
   public static NDArray empty(long[] shape, TVMType dtype, Device device) {
-    if (device.deviceType != Device.CPU) {
+    if (device.deviceType != TensorInfo.CPU) {
       throw new UnsupportedOperationException(
           "Java cannot allocate on " + device + "; make the tensor in Python, and return it");
     }

@@ -23,19 +23,6 @@ public abstract class NDArrayBase extends TVMValue {
     }
   }
 
-  final void checkWritable() {
-    if (info.readOnly()) {
-      throw new java.nio.ReadOnlyBufferException() {
-        private static final long serialVersionUID = 1;
-
-        @Override
-        public String getMessage() {
-          return "the tensor is read-only; copy it first";
-        }
-      };
-    }
-  }
-
   /** {@return a copy of the extent of each axis; empty for a scalar} */
   public long[] shape() {
     return info.shape().clone();
@@ -74,7 +61,7 @@ public abstract class NDArrayBase extends TVMValue {
       throw new IllegalArgumentException(
           "cannot copy " + this + " to " + target + "; give both one shape and type");
     }
-    other.checkWritable();
+    other.info.checkWritable();
     Storage source = retain();
     try {
       Storage sink = other.retain();

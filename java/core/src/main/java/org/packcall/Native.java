@@ -16,7 +16,6 @@ final class Native {
   private static final String RUNNING = "packcall.running";
 
   private static boolean hasLauncher;
-  private static volatile boolean bound;
 
   private Native() {}
 
@@ -30,17 +29,12 @@ final class Native {
       byte[][] libraries = running == null ? libraries(python) : encode(List.of(python.extension));
       loadLauncher(python.launcher);
       require(open(libraries), python);
-      bound = true;
+
       // From here on no other libpython can be loaded, even if this one fails to start.
       System.setProperty(RUNNING, python.description);
-      require(boot(python.executable.getBytes(Installation.FILE_NAMES)), python);
+      require(boot(python.executable.getBytes(Platform.FILE_NAMES)), python);
     }
     return connect();
-  }
-
-  /** Whether the native methods can be called; with workers alone they cannot. */
-  static boolean isBound() {
-    return bound;
   }
 
   /** Throws IllegalStateException if another interpreter than the chosen one runs here. */
@@ -50,7 +44,7 @@ final class Native {
       return;
     }
     Installation running = Installation.parse(description);
-    Path wanted = Interpreter.locate(chosenOrNull);
+    Path wanted = ChosenPython.locate(chosenOrNull);
     if (!wanted.toString().equals(running.executable) && !isAlias(wanted, running)) {
       throw new IllegalStateException(
           "this process already runs "
@@ -71,11 +65,11 @@ final class Native {
 
   private static byte[][] libraries(Installation python) {
     if (python.libpython.isEmpty()) {
-      throw new PackedException(
+      throw Failures.packed(
           python.executable
-              + " has no libpython"
-              + python.pythonVersion
-              + ".so, which Java needs to run it in-process. Debian: apt install libpython"
+              + " has no "
+              + Platform.libraryFile("python" + python.pythonVersion)
+              + ", which Java needs to run it in-process. Debian: apt install libpython"
               + python.pythonVersion
               + "; conda: conda install libpython; pyenv: build with"
               + " PYTHON_CONFIGURE_OPTS=--enable-shared. Or use workers(n), which needs none.");
@@ -89,14 +83,14 @@ final class Native {
   private static byte[][] encode(List<String> paths) {
     byte[][] encoded = new byte[paths.size()][];
     for (int i = 0; i < encoded.length; i++) {
-      encoded[i] = paths.get(i).getBytes(Installation.FILE_NAMES);
+      encoded[i] = paths.get(i).getBytes(Platform.FILE_NAMES);
     }
     return encoded;
   }
 
   private static void require(byte[] error, Installation python) {
     if (error != null) {
-      throw new PackedException(
+      throw Failures.packed(
           python.executable
               + " could not be started in this process: "
               + new String(error, StandardCharsets.UTF_8).strip()
@@ -118,12 +112,12 @@ final class Native {
         loadCopy(Path.of(launcher));
       }
     } catch (IllegalCallerException denied) {
-      throw new PackedException(
+      throw Failures.packed(
           "this JVM denies native access; run it with --enable-native-access=ALL-UNNAMED (on the"
               + " module path, =org.packcall)",
           denied);
     } catch (UnsatisfiedLinkError | IOException failure) {
-      throw new PackedException(
+      throw Failures.packed(
           "packcall's native library could not be loaded: "
               + failure.getMessage()
               + ". Python must be built for this JVM's architecture, "
@@ -136,7 +130,8 @@ final class Native {
 
   // The JVM gives a library file to one class loader only.
   private static void loadCopy(Path launcher) throws IOException {
-    Path copy = Files.createTempFile("packcall-launcher", ".so").toAbsolutePath();
+    Path copy =
+        Files.createTempFile(null, Platform.libraryFile("packcall_launcher")).toAbsolutePath();
     try {
       Files.write(copy, Files.readAllBytes(launcher));
       System.load(copy.toString());
@@ -190,17 +185,15 @@ final class Native {
 
   static native ByteBuffer view(long address, int size);
 
-  // jpype_attach.cpp. These reach private names of the JDK, and give false or null without them.
+  // jdk_internals.cpp, for JdkInternals alone. Each gives false or null if the JDK lacks its part.
 
   static native boolean appendToClassPath(String path);
 
   static native boolean appendToBootPath(String path);
 
-  /** Reads a field that holds an object; a static one if {@code owner} is null. */
-  static native Object readField(Class<?> type, Object owner, String name, String signature);
+  static native Object hookTable(Class<?> applicationHooks);
 
-  /** The JVM's own record of the stack where an exception was made. */
-  static native Object backtrace(Throwable thrown);
+  static native Object taskOf(Thread thread);
 
   static native boolean addLateHook(Class<?> shutdown, int slot, Runnable hook);
 

@@ -47,7 +47,7 @@ public final class ObjectRef extends TVMValue {
    * @return an owned handle
    */
   public static ObjectRef of(Object value) {
-    return Registries.current().object(value);
+    return DefaultPython.current().object(value);
   }
 
   /**
@@ -57,7 +57,7 @@ public final class ObjectRef extends TVMValue {
    * @return an owned handle
    */
   public static ObjectRef fromJson(String json) {
-    return Registries.current().objectFromJson(json);
+    return DefaultPython.current().objectFromJson(json);
   }
 
   private Scope scope() {

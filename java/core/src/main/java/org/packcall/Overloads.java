@@ -1,5 +1,7 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.math.BigInteger;
@@ -109,7 +111,7 @@ final class Overloads implements Function.Callback {
     int total = method.isVarArgs() ? VARARGS : 0;
     for (int i = 0; i < args.length; i++) {
       Class<?> type = method.isVarArgs() && i >= last ? types[last].getComponentType() : types[i];
-      total += cost(Coercions.unwrap(args[i].plain()), type);
+      total += cost(Coercions.unwrap(API.plain(args[i])), type);
     }
     return total;
   }

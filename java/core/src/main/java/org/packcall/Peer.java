@@ -31,7 +31,13 @@ abstract class Peer {
     this.pressure = pressure;
   }
 
-  abstract Transport transport();
+  /** The owner of what Python passes to callbacks. */
+  abstract Scope callbackScope();
+
+  /** What this Python may ask of Java by name, which is {@code args[0]}. */
+  Object callBuiltin(String name, TVMValue[] args) throws Exception {
+    return JavaBuiltins.call(name, args);
+  }
 
   /** This process's own reference for a handle; throws if it belongs to another. */
   abstract Remote resolve(Counted handle);
@@ -61,7 +67,7 @@ abstract class Peer {
   /** Completes a message for this peer. If it throws, nothing has been exported. */
   final void seal(Message message, long target, int callId) {
     message.writeHeader(target, callId);
-    if ((message.hasHandles && !message.outgoing.isEmpty()) || hasReleases()) {
+    if (message.hasOutgoing() || hasReleases()) {
       writeTrailer(message);
     }
   }
@@ -188,9 +194,7 @@ abstract class Peer {
     }
     message.position = trailer;
     for (int count = message.getCount(); count > 0; count--) {
-      Message.Incoming handle = new Message.Incoming();
-      message.hasHandles = true;
-      message.incoming.add(handle);
+      Message.Incoming handle = message.addIncoming();
       handle.kind = message.getByte();
       long id = message.getLong();
       if (handle.kind == Wire.HOME) {
@@ -225,13 +229,13 @@ abstract class Peer {
 
   /** Answers the call from Python that is in {@code message}, leaving the sealed reply there. */
   final void serve(Message message, int size) {
-    Scope scope = transport().callbackScope();
+    Scope scope = callbackScope();
     if (message.scope != scope) {
       message.scope = scope;
     }
     try {
       open(message, size);
-      Object result = Upcalls.run(message, exports);
+      Object result = Upcalls.run(message, this);
       message.start(Wire.RETURN, 0);
       try {
         message.writer.write(result);

@@ -74,7 +74,7 @@ final class PendingArgs extends WeakReference<Thread> {
     } catch (PythonException failure) {
       if (failure.isRefusedCall() && !function.isLocal()) {
         failure.addRemark(
-            "pushed earlier: " + Arrays.stream(boxed(first)).map(TVMValue::preview).toList());
+            "pushed earlier: " + Arrays.stream(boxed(first)).map(Descriptions::preview).toList());
       }
       throw failure;
     } finally {

@@ -31,7 +31,7 @@ final class Pinning {
     }
     if (pinned != null && pinned != worker) {
       if (pinned.isGone() || worker.isGone()) {
-        throw gone(pinned.isGone() ? pinned : worker);
+        throw (pinned.isGone() ? pinned : worker).gone();
       }
       throw new IllegalArgumentException(
           "the call names objects in two workers, "
@@ -47,14 +47,5 @@ final class Pinning {
     return new IllegalArgumentException(
         "the handle is to an object in another Python process, and cannot leave it;"
             + " pass plain values, records or tensors");
-  }
-
-  static WorkerDiedException gone(Worker worker) {
-    worker.process.awaitExit(3000); // it may be running its exit handlers
-    return worker.process.obituary(
-        worker.retired
-            ? "the handle is to an object in a worker that was recycled or reloaded; make the"
-                + " object again: "
-            : "the handle is to an object in a worker that has gone; make the object again: ");
   }
 }

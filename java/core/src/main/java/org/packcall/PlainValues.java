@@ -1,5 +1,7 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -62,9 +64,9 @@ final class PlainValues {
     }
     Object value = unwrap(given);
     if (value instanceof TVMValue packed) {
-      return packed.claim == null ? packed.plain() : packed.duplicate(owned);
+      return API.claim(packed) == null ? API.plain(packed) : API.duplicate(packed, owned);
     } else if (value instanceof Function.Callback callback) {
-      return Function.local(callback, Scope.LOCAL, owned);
+      return API.localFunction(callback, Scope.LOCAL, owned);
     } else if (value instanceof Object[] array) {
       return normalize(Arrays.asList(array), owned, depth);
     } else if (value instanceof List<?> || value instanceof Set<?>) {

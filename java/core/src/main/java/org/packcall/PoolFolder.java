@@ -8,7 +8,6 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -29,10 +28,7 @@ final class PoolFolder {
 
   PoolFolder(Path parent) throws IOException {
     String name = OWN_PREFIX + UUID.randomUUID().toString().substring(0, 8);
-    path =
-        Files.createDirectory(
-            parent.toAbsolutePath().resolve(name),
-            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+    path = Platform.createPrivateFolder(parent.toAbsolutePath().resolve(name));
     try {
       lock = takeLock();
     } catch (IOException failure) {

@@ -1,5 +1,7 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -32,7 +34,7 @@ final class PoolSetup {
 
   private boolean isReplaying() {
     Conversation current = Conversation.find(pool, null);
-    return current != null && current.worker.replaying.isHeldByCurrentThread();
+    return current != null && current.worker.progress.isReplayingOnThisThread();
   }
 
   private TVMValue inOrder(long timeoutNanos, Supplier<TVMValue> work) {
@@ -41,7 +43,7 @@ final class PoolSetup {
     }
     Deadline deadline = Deadline.after(timeoutNanos);
     if (!Waits.lockWithin(ordering, timeoutNanos == 0 ? Long.MAX_VALUE : deadline.sleepMillis())) {
-      throw pool.timedOut(deadline, "it never started, as other set-up was running");
+      throw pool.dispatcher.timedOut(deadline, "it never started, as other set-up was running");
     }
     try {
       return work.get();
@@ -58,13 +60,11 @@ final class PoolSetup {
     try {
       call = Call.named(scope, step.builtin(), step.timeoutNanos(), step.args());
       long start = System.nanoTime();
-      pool.exchange(call);
+      pool.dispatcher.exchange(call);
       result = Recipe.result(call);
-      if (step.builtin().equals("register") && !result.isNull()) {
-        return result; // it refuses by returning the reason
-      }
-      recipe.tryRetain();
-      recorded = log.add(step.key(), recipe, (Worker) call.sender, System.nanoTime() - start);
+
+      recipe.retain();
+      recorded = log.add(step.key(), recipe, true, progressOf(call), System.nanoTime() - start);
     } finally {
       recipe.release();
       if (call != null) {
@@ -74,6 +74,10 @@ final class PoolSetup {
     spread(recorded, result);
     log.dropSuperseded(recorded);
     return result;
+  }
+
+  private static SetupLog.Progress progressOf(Call answered) {
+    return ((Worker) answered.sender).progress;
   }
 
   private Recipe recipeForReplay(Scope scope, SetupStep step) {
@@ -105,19 +109,19 @@ final class PoolSetup {
     try {
       boolean pinned = Pinning.of(pool, null, call.outgoing) != null;
       long start = System.nanoTime();
-      pool.exchange(call);
+      pool.dispatcher.exchange(call);
       Remote first = pinned ? null : Recipe.returnedObject(call);
       if (first == null) {
         return Recipe.result(call);
       }
-      recipe.tryRetain();
+      recipe.retain();
       SharedHandle handle =
           new SharedHandle(pool, recipe, first, eager ? null : identity(builtin, args, recipe));
       try (TVMValue inOneWorker = Recipe.result(call)) {
-        result = inOneWorker.withTarget(handle, true);
+        result = API.withTarget(inOneWorker, handle, true);
       }
       recorded =
-          eager ? log.add(null, handle, (Worker) call.sender, System.nanoTime() - start) : null;
+          eager ? log.add(null, handle, false, progressOf(call), System.nanoTime() - start) : null;
     } finally {
       recipe.release();
       call.close();
@@ -142,9 +146,9 @@ final class PoolSetup {
    */
   private void spread(SetupLog.Step step, TVMValue result) {
     List<CompletableFuture<Void>> runs = new ArrayList<>();
-    for (Roster.Slot slot : pool.roster.acquireIdle()) {
-      if (slot.worker() == step.origin().get()) {
-        pool.release(slot);
+    for (Roster.Slot<Worker> slot : pool.roster.acquireIdle()) {
+      if (slot.worker().progress == step.origin()) {
+        pool.dispatcher.release(slot);
       } else {
         runs.add(CompletableFuture.runAsync(() -> runIn(slot, step), Threads::background));
       }
@@ -157,19 +161,19 @@ final class PoolSetup {
     }
   }
 
-  private void runIn(Roster.Slot slot, SetupLog.Step step) {
+  private void runIn(Roster.Slot<Worker> slot, SetupLog.Step step) {
     try {
-      pool.catchUp(slot);
+      slot.worker().catchUpThrough(slot.number());
     } catch (WorkerDiedException gone) {
       // Its replacement will run the step.
     } catch (Throwable failure) {
-      if (slot.worker().lastStep == step.number()) {
+      if (slot.worker().progress.lastStep() == step.number()) {
         log.forget(step.work());
         throw failure;
       }
       pool.supervisor.reject(slot.worker(), failure);
     } finally {
-      pool.release(slot);
+      pool.dispatcher.release(slot);
     }
   }
 }

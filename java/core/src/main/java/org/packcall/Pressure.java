@@ -1,9 +1,5 @@
 package org.packcall;
 
-import java.io.FileInputStream;
-import java.io.IOException;
-import java.io.InputStream;
-import java.nio.charset.StandardCharsets;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
@@ -14,7 +10,7 @@ import java.util.concurrent.locks.ReentrantLock;
  * the JVM by itself would let the tensors and closures behind them fill the machine. A program that
  * releases its handles rarely gets here.
  */
-final class Pressure {
+abstract class Pressure {
   /** The size of what a handle holds is often unknown, so it is guessed, and then measured. */
   private static final long GUESSED_BYTES = 256 << 10;
 
@@ -22,9 +18,14 @@ final class Pressure {
   private static final long ALLOWANCE_BYTES = 256 << 20;
 
   /** For memory in the JVM's own process. */
-  static final Pressure LOCAL = new Pressure("self", null);
+  static final Pressure LOCAL =
+      new Pressure() {
+        @Override
+        long residentBytes() {
+          return Platform.residentBytes();
+        }
+      };
 
-  private final String process;
   private final AtomicLong load = new AtomicLong();
   private final AtomicLong knownBytes = new AtomicLong();
   private final ReentrantLock checking = new ReentrantLock();
@@ -32,14 +33,13 @@ final class Pressure {
   private long baseResident = Long.MAX_VALUE;
   private long baseKnown;
   private boolean justCollected;
+  private boolean cannotMeasure;
 
   /** Makes the process act on the releases that are waiting; null until it has an interpreter. */
   volatile Runnable returnMemory;
 
-  Pressure(String process, Runnable returnMemory) {
-    this.process = process;
-    this.returnMemory = returnMemory;
-  }
+  /** Of the process that holds the memory. Throws UnsupportedOperationException if unknown. */
+  abstract long residentBytes();
 
   void add(long bytes) {
     if (bytes > GUESSED_BYTES / 4) {
@@ -71,7 +71,7 @@ final class Pressure {
         Threads.runWithin(2000, returnMemory);
       }
       justCollected = false;
-      long resident = residentBytes(process);
+      long resident = measure();
       long known = knownBytes.get() - newestBytes;
       baseResident = Math.min(baseResident, resident);
       baseKnown = Math.min(baseKnown, known);
@@ -82,11 +82,24 @@ final class Pressure {
         // The base sets the allowance, so what has yet to reach the system must stay out of it.
         baseKnown = knownBytes.get();
         long freed = Math.max(0, known + newestBytes - baseKnown);
-        baseResident = Math.min(residentBytes(process), Math.max(0, resident - freed));
+        baseResident = Math.min(measure(), Math.max(0, resident - freed));
       }
       nextCheck = load.get() + CHECK_EVERY_BYTES;
     } finally {
       checking.unlock();
+    }
+  }
+
+  private long measure() {
+    try {
+      return cannotMeasure ? 0 : residentBytes();
+    } catch (UnsupportedOperationException unknown) {
+      cannotMeasure = true;
+      Threads.log(
+          System.Logger.Level.WARNING,
+          "of the handles that are never released, only tensors will prompt a collection",
+          unknown);
+      return 0;
     }
   }
 
@@ -106,29 +119,13 @@ final class Pressure {
     }
   }
 
-  private static void collectOnce() {
+  /** Ends the claims of the handles that nobody can reach. */
+  void collectOnce() {
     System.gc();
     // On a busy machine the JVM takes long to queue the dead claims, so they are looked for.
-    Registries.openScopes().forEach(Scope::releaseCollected);
+    Scope.allOpen().forEach(Scope::releaseCollected);
     // It must also free direct buffers, and claims may remain from a Python that is closed.
     LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(5));
     Housekeeper.drain();
-  }
-
-  /** 0 where the system does not tell. */
-  static long residentBytes(String process) {
-    try (InputStream status = new FileInputStream("/proc/" + process + "/status")) {
-      String text = new String(status.readAllBytes(), StandardCharsets.ISO_8859_1);
-      int start = text.indexOf("VmRSS:");
-      return start < 0
-          ? 0
-          : Long.parseLong(text.substring(start + 6, text.indexOf("kB", start)).strip()) << 10;
-    } catch (IOException unavailable) {
-      return 0;
-    }
-  }
-
-  static long residentBytes(long pid) {
-    return residentBytes(Long.toString(pid));
   }
 }

@@ -54,7 +54,7 @@ public final class Python implements AutoCloseable {
 
   TVMValue setUp(String key, String builtin, Object... args) {
     scope.checkOpen();
-    return scope.transport.setUp(scope, SetupStep.of(key, builtin, args));
+    return scope.interpreters.setUp(scope, SetupStep.of(key, builtin, args));
   }
 
   /**
@@ -65,7 +65,7 @@ public final class Python implements AutoCloseable {
   public void exec(String code) {
     scope.checkOpen();
     Object[] args = {scope.id, Objects.requireNonNull(code, "code")};
-    scope.transport.setUp(scope, new SetupStep(null, "exec", args, args, scope.timeoutNanos));
+    scope.interpreters.setUp(scope, new SetupStep(null, "exec", args, args, scope.timeoutNanos));
   }
 
   /**
@@ -90,7 +90,7 @@ public final class Python implements AutoCloseable {
    */
   public Module importModule(String name) {
     setUp("import " + name, "import", Objects.requireNonNull(name, "name")).release();
-    try (TVMValue module = scope.transport.shared(scope, false, "import", name)) {
+    try (TVMValue module = scope.interpreters.shared(scope, false, "import", name)) {
       return module.asModule().duplicate(false).asModule();
     }
   }
@@ -104,7 +104,7 @@ public final class Python implements AutoCloseable {
   public Module loadModule(Path path) {
     scope.checkOpen();
     return scope
-        .transport
+        .interpreters
         .shared(scope, true, "load_library", path.toAbsolutePath().toString())
         .asModule();
   }
@@ -128,7 +128,7 @@ public final class Python implements AutoCloseable {
     owner.claim.check();
     try {
       return scope
-          .transport
+          .interpreters
           .shared(scope, false, "function_in", owner, Objects.requireNonNull(name, "name"))
           .asFunction()
           .unowned(name, true);
@@ -166,7 +166,7 @@ public final class Python implements AutoCloseable {
   public Function getFunction(String name) {
     scope.checkOpen();
     TVMValue found =
-        scope.transport.shared(scope, false, "lookup", Objects.requireNonNull(name, "name"));
+        scope.interpreters.shared(scope, false, "lookup", Objects.requireNonNull(name, "name"));
     return found.isNull() ? null : found.asFunction().unowned(name, true);
   }
 
@@ -239,7 +239,7 @@ public final class Python implements AutoCloseable {
     };
     Object[] replayed = {scope.id, name, function, true};
     try {
-      scope.transport.setUp(scope, new SetupStep("name " + name, "register", args, replayed, 0));
+      scope.interpreters.setUp(scope, new SetupStep("name " + name, "register", args, replayed, 0));
     } catch (PythonException failure) {
       throw refusal(failure, "ValueError", "TypeError");
     }
@@ -270,7 +270,7 @@ public final class Python implements AutoCloseable {
   public NDArray empty(long[] shape, TVMType dtype) {
     scope.checkOpen();
     TensorInfo.count(shape, dtype);
-    return scope.transport.empty(scope, shape.clone(), dtype);
+    return scope.interpreters.empty(scope, shape.clone(), dtype);
   }
 
   /**
@@ -308,11 +308,11 @@ public final class Python implements AutoCloseable {
   /** Makes this the registry that the static methods of {@link Function} act on, until closed. */
   public void makeDefault() {
     scope.checkOpen();
-    Registries.choose(this);
+    DefaultPython.choose(this);
   }
 
-  Set<Scope> countedScopes() {
-    return new LinkedHashSet<>(List.of(scope, scope.transport.callbackScope(), Scope.LOCAL));
+  private Set<Scope> countedScopes() {
+    return new LinkedHashSet<>(List.of(scope, scope.interpreters.callbackScope(), Scope.LOCAL));
   }
 
   /**
@@ -321,14 +321,14 @@ public final class Python implements AutoCloseable {
    */
   public int liveHandles() {
     return countedScopes().stream().mapToInt(Scope::ownedCount).sum()
-        + scope.transport.pythonHandleSites(scope).size();
+        + scope.interpreters.pythonHandleSites().size();
   }
 
   /** {@return a description of each handle that {@link #liveHandles} counts} */
   public List<String> liveHandleSites() {
     return Stream.concat(
             countedScopes().stream().flatMap(counted -> counted.ownedSites().stream()),
-            scope.transport.pythonHandleSites(scope).stream())
+            scope.interpreters.pythonHandleSites().stream())
         .toList();
   }
 
@@ -338,18 +338,18 @@ public final class Python implements AutoCloseable {
    */
   public void reload() {
     scope.checkOpen();
-    scope.transport.reload();
+    scope.interpreters.reload();
   }
 
   /** {@return the state and counters of the workers, without waiting for any} */
   public Health health() {
-    return scope.transport.health();
+    return scope.interpreters.health();
   }
 
   /** Releases this object's handles and names, and stops its workers. It may be called again. */
   @Override
   public void close() {
-    if (Registries.closed(this)) {
+    if (DefaultPython.closed(this)) {
       scope.transport.close(scope);
     }
   }

@@ -83,10 +83,6 @@ public final class PythonException extends PackedException {
     text += " (" + remark + ")";
   }
 
-  boolean isCancellation() {
-    return type.equals("packcall.CallCancelled") || type.endsWith("exceptions.CancelledError");
-  }
-
   /** Takes the traceback after another pass through Python, and returns its new frames. */
   StackTraceElement[] addOuterFrames(StackTraceElement[] all) {
     int known = Math.min(frames.length, all.length);

@@ -14,11 +14,10 @@ final class Recipe extends Counted {
 
   /** Copies a call that has not been sent. */
   Recipe(Call call) {
-    message = new byte[call.position];
-    call.buffer.get(0, message);
+    message = call.encoded();
     positional = call.positional;
     handles = List.copyOf(call.outgoing);
-    held().forEach(Counted::tryRetain);
+    held().forEach(Counted::retain);
   }
 
   /** What a call that has been answered returned, owned; or it throws what the call raised. */
@@ -33,7 +32,7 @@ final class Recipe extends Counted {
 
   private static void checkReturned(Call call) {
     if (call.kind() != Wire.RETURN) {
-      throw Errors.rethrow(call.sender.errors.read(call));
+      throw Failures.rethrow(call.sender.errors.read(call));
     }
   }
 
@@ -46,7 +45,7 @@ final class Recipe extends Counted {
     if (handle.remote == null || handle.tensor != null) {
       return null;
     }
-    handle.remote.tryRetain();
+    handle.remote.retain();
     handle.remote.unpin();
     return handle.remote;
   }
@@ -59,14 +58,10 @@ final class Recipe extends Counted {
    * Makes the call during this thread's conversation with the worker; see {@link #returnedObject}.
    */
   Remote replay(Worker worker, long timeoutNanos) {
-    Call call = Call.blank(worker.pool.scope);
+    held().forEach(Counted::retain);
+    Call call = Call.again(worker.pool.scope, message, positional, handles);
     try (Conversation conversation = Conversation.with(worker).nested()) {
-      call.position = 0;
-      call.putBytes(message);
-      held().forEach(Counted::tryRetain);
-      call.positional = positional;
-      call.hasHandles = true;
-      call.outgoing.addAll(handles);
+
       conversation.endBy(Deadline.after(timeoutNanos));
       conversation.exchange(call);
       checkReturned(call);

@@ -1,5 +1,7 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.lang.invoke.MethodHandle;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -79,7 +81,7 @@ final class RecordCoercion implements Coercion {
     if (plain instanceof List<?> items && items.size() == shape.names.length) {
       return build(items.toArray(new Object[0]));
     }
-    throw Mismatch.expected(type.raw().getSimpleName(), Coercions.unwrap(plain));
+    throw Descriptions.expected(type.raw().getSimpleName(), Coercions.unwrap(plain));
   }
 
   @Override
@@ -99,7 +101,7 @@ final class RecordCoercion implements Coercion {
       reader.leaveRecord();
       return record;
     } catch (Throwable failure) {
-      throw Errors.rethrow(failure);
+      throw Failures.rethrow(failure);
     }
   }
 
@@ -114,7 +116,7 @@ final class RecordCoercion implements Coercion {
     Set<String> wanted = new LinkedHashSet<>(Arrays.asList(shape.names));
     wanted.addAll(Arrays.asList(shape.snakeNames));
     return (Map<?, ?>)
-        object.claim.scope.builtin("field_values", object, List.copyOf(wanted)).plain();
+        API.plain(API.claim(object).scope.builtin("field_values", object, List.copyOf(wanted)));
   }
 
   private Places placesIn(RecordValue.Schema schema) {
@@ -167,7 +169,7 @@ final class RecordCoercion implements Coercion {
       throw new Mismatch(
               "%s needs this field; got only %s"
                   .formatted(
-                      type.raw().getSimpleName(), TVMValue.preview(given.keySet().toString())))
+                      type.raw().getSimpleName(), Descriptions.preview(given.keySet().toString())))
           .atField(shape.names[index]);
     }
     return value;

@@ -120,7 +120,7 @@ final class RecordShape {
     try {
       writer.invokeExact(out, record);
     } catch (Throwable failure) {
-      throw Errors.rethrow(failure);
+      throw Failures.rethrow(failure);
     }
   }
 
@@ -130,7 +130,7 @@ final class RecordShape {
     } catch (RuntimeException refusal) {
       return refuse(refusal);
     } catch (Throwable failure) {
-      throw Errors.rethrow(failure);
+      throw Failures.rethrow(failure);
     }
   }
 

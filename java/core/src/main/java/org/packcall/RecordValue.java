@@ -1,5 +1,7 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.nio.charset.StandardCharsets;
 import java.util.AbstractMap;
 import java.util.Collections;
@@ -48,7 +50,7 @@ final class RecordValue extends AbstractMap<String, Object> {
   }
 
   Object forSending() {
-    return original != null && !original.claim.released ? original : new LinkedHashMap<>(this);
+    return original != null && !API.claim(original).released ? original : new LinkedHashMap<>(this);
   }
 
   @Override

@@ -16,21 +16,54 @@ import java.util.function.Supplier;
 /**
  * The workers that take calls, and the queue of calls that wait for one, first come first served.
  */
-final class Roster {
+final class Roster<W extends Roster.Member> {
   /** The right to make one call. */
-  record Slot(Worker worker, Channel channel) {}
+  record Slot<W>(W worker, int number) {}
+
+  /** What the roster needs of a worker. */
+  interface Member {
+    Seat seat();
+
+    boolean isGone();
+
+    /** Whether handles still need this very worker. */
+    boolean hasPinnedObjects();
+
+    /** What a call that needs this worker throws once it has left. It may block. */
+    RuntimeException gone();
+  }
+
+  /** What the roster keeps about a worker, under its lock. */
+  static final class Seat {
+    private final Deque<Integer> idle = new ArrayDeque<>();
+    private long calls;
+    private long idleSince;
+    private volatile boolean retired;
+
+    Seat(int slots) {
+      for (int number = 0; number < slots; number++) {
+        idle.add(number);
+      }
+    }
+
+    boolean isRetired() {
+      return retired;
+    }
+  }
 
   private static final long LINGER_NANOS = TimeUnit.SECONDS.toNanos(60);
 
-  private static final class Waiter {
+  private final class Waiter {
     final Thread thread = Thread.currentThread();
-    final Worker pinned;
+    final W pinned;
     final boolean counted;
 
-    /** A slot, or a supplier of the reason why there will be none. */
-    volatile Object outcome;
+    volatile Slot<W> slot;
 
-    Waiter(Worker pinned, boolean counted) {
+    /** Why there will be no slot. */
+    volatile Supplier<RuntimeException> refusal;
+
+    Waiter(W pinned, boolean counted) {
       this.pinned = pinned;
       this.counted = counted;
     }
@@ -39,10 +72,10 @@ final class Roster {
   final LongAdder rejected = new LongAdder();
 
   private final PoolOptions options;
-  private final List<Worker> active = new ArrayList<>();
+  private final List<W> active = new ArrayList<>();
 
   /** Oldest first. They serve only the calls that are pinned to them. */
-  private final List<Worker> retired = new ArrayList<>();
+  private final List<W> retired = new ArrayList<>();
 
   // No waiter can use a slot that is idle, so a newcomer who takes one overtakes nobody.
   private final Deque<Waiter> waiters = new ArrayDeque<>();
@@ -53,37 +86,37 @@ final class Roster {
   }
 
   /** Null if the deadline passes first. {@code pinned} is null if any worker will do. */
-  Slot acquire(Worker pinned, boolean counted, Deadline deadline) {
+  Slot<W> acquire(W pinned, boolean counted, Deadline deadline) {
     Waiter waiter;
     synchronized (this) {
-      Slot slot = take(pinned, counted);
+      Slot<W> slot = take(pinned, counted);
       if (slot != null) {
         return slot;
       }
       waiter = enqueue(pinned, counted);
     }
-    while (waiter.outcome == null) {
+    while (waiter.slot == null && waiter.refusal == null) {
       boolean interrupted = waiter.thread.isInterrupted();
       if ((interrupted || deadline.hasPassed()) && withdraw(waiter)) {
         if (interrupted) {
-          throw Errors.interrupted();
+          throw Failures.interrupted();
         }
         return null;
       }
       LockSupport.parkNanos(this, deadline.remainingNanos());
     }
-    if (waiter.outcome instanceof Slot slot) {
-      return slot;
+    if (waiter.slot == null) {
+      throw waiter.refusal.get();
     }
-    throw (RuntimeException) ((Supplier<?>) waiter.outcome).get();
+    return waiter.slot;
   }
 
-  private Waiter enqueue(Worker pinned, boolean counted) {
+  private Waiter enqueue(W pinned, boolean counted) {
     Waiter waiter = new Waiter(pinned, counted);
     if (closed) {
       throw closedPool();
     } else if (pinned != null && !active.contains(pinned) && !retired.contains(pinned)) {
-      waiter.outcome = (Supplier<RuntimeException>) () -> Pinning.gone(pinned);
+      waiter.refusal = pinned::gone;
     } else if (options.maxQueue() != 0 && waiters.size() >= options.maxQueue()) {
       rejected.increment();
       throw new RejectedExecutionException(
@@ -105,67 +138,68 @@ final class Roster {
   }
 
   /** A slot of each active worker that has one free. */
-  synchronized List<Slot> acquireIdle() {
+  synchronized List<Slot<W>> acquireIdle() {
     return active.stream().map(worker -> take(worker, false)).filter(Objects::nonNull).toList();
   }
 
-  private Slot take(Worker pinned, boolean counted) {
-    Worker worker = pinned != null ? pinned : leastBusy();
-    if (closed || worker == null || worker.idle.isEmpty() || worker.isGone()) {
+  private Slot<W> take(W pinned, boolean counted) {
+    W worker = pinned != null ? pinned : leastBusy();
+    if (closed || worker == null || worker.seat().idle.isEmpty() || worker.isGone()) {
       return null;
     }
-    Slot slot = new Slot(worker, worker.idle.pop());
-    if (counted && ++worker.calls == options.recycleAfterCalls()) {
+    Slot<W> slot = new Slot<>(worker, worker.seat().idle.pop());
+    if (counted && ++worker.seat().calls == options.recycleAfterCalls()) {
       retire(worker);
     }
     return slot;
   }
 
-  private Worker leastBusy() {
-    Worker best = null;
+  private W leastBusy() {
+    W best = null;
     for (int i = 0; i < active.size(); i++) {
-      Worker worker = active.get(i);
-      if (!worker.isGone() && (best == null || worker.idle.size() > best.idle.size())) {
+      W worker = active.get(i);
+      if (!worker.isGone()
+          && (best == null || worker.seat().idle.size() > best.seat().idle.size())) {
         best = worker;
       }
     }
     return best;
   }
 
-  synchronized void release(Slot slot) {
-    Worker worker = slot.worker();
-    worker.idle.push(slot.channel());
+  synchronized void release(Slot<W> slot) {
+    W worker = slot.worker();
+    worker.seat().idle.push(slot.number());
     if (!waiters.isEmpty()) {
       handOut(worker);
     }
-    if (worker.retired) {
-      worker.idleSince = System.nanoTime();
+    if (worker.seat().retired) {
+      worker.seat().idleSince = System.nanoTime();
     }
   }
 
-  private void handOut(Worker worker) {
-    for (Iterator<Waiter> queue = waiters.iterator(); queue.hasNext() && !worker.idle.isEmpty(); ) {
+  private void handOut(W worker) {
+    for (Iterator<Waiter> queue = waiters.iterator();
+        queue.hasNext() && !worker.seat().idle.isEmpty(); ) {
       Waiter waiter = queue.next();
-      Slot slot =
-          (waiter.pinned == null ? !worker.retired : waiter.pinned == worker)
+      Slot<W> slot =
+          (waiter.pinned == null ? !worker.seat().retired : waiter.pinned == worker)
               ? take(worker, waiter.counted)
               : null;
       if (slot != null) {
         queue.remove();
-        settle(waiter, slot);
+        waiter.slot = slot;
+        LockSupport.unpark(waiter.thread);
       }
     }
-  }
-
-  private static void settle(Waiter waiter, Object outcome) {
-    waiter.outcome = outcome;
-    LockSupport.unpark(waiter.thread);
   }
 
   private void fail(Predicate<Waiter> which, Supplier<RuntimeException> reason) {
     List<Waiter> failed = waiters.stream().filter(which).toList();
     waiters.removeIf(which);
-    failed.forEach(waiter -> settle(waiter, reason));
+    for (Waiter waiter : failed) {
+      waiter.refusal = reason;
+      LockSupport.unpark(waiter.thread);
+    }
   }
 
   /** Fails the calls that any worker could have taken, if there is no worker. */
@@ -175,42 +209,42 @@ final class Roster {
     }
   }
 
-  synchronized void add(Worker worker) {
+  synchronized void add(W worker) {
     active.add(worker);
     handOut(worker);
   }
 
   /** Retires the active workers, and has these take their place in one step. */
-  synchronized void replaceAll(List<Worker> workers) {
+  synchronized void replaceAll(List<W> workers) {
     List.copyOf(active).forEach(this::retire);
     workers.forEach(this::add);
   }
 
-  synchronized void retire(Worker worker) {
+  synchronized void retire(W worker) {
     if (active.remove(worker)) {
-      worker.retired = true;
-      worker.idleSince = System.nanoTime();
+      worker.seat().retired = true;
+      worker.seat().idleSince = System.nanoTime();
       retired.add(worker);
     }
   }
 
-  synchronized void remove(Worker worker) {
+  synchronized void remove(W worker) {
     if (active.remove(worker) || retired.remove(worker)) {
-      worker.idle.clear();
-      fail(waiter -> waiter.pinned == worker, () -> Pinning.gone(worker));
+      worker.seat().idle.clear();
+      fail(waiter -> waiter.pinned == worker, worker::gone);
     }
   }
 
   /** Removes and returns the retired workers that have no call, and no more reason to stay. */
-  synchronized List<Worker> removeFinished() {
-    List<Worker> finished = new ArrayList<>();
+  synchronized List<W> removeFinished() {
+    List<W> finished = new ArrayList<>();
     int lingering = 0;
     for (int i = retired.size() - 1; i >= 0; i--) {
-      Worker worker = retired.get(i);
-      if (worker.idle.size() == options.callsPerWorker()
+      W worker = retired.get(i);
+      if (worker.seat().idle.size() == options.callsPerWorker()
           && (closed
-              || worker.pins.get() == 0
-              || System.nanoTime() - worker.idleSince > LINGER_NANOS
+              || !worker.hasPinnedObjects()
+              || System.nanoTime() - worker.seat().idleSince > LINGER_NANOS
               || ++lingering > options.workers())) {
         finished.add(worker);
       }
@@ -219,7 +253,7 @@ final class Roster {
     return finished;
   }
 
-  synchronized List<Worker> active() {
+  synchronized List<W> active() {
     return List.copyOf(active);
   }
 

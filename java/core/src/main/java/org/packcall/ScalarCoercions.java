@@ -62,14 +62,14 @@ final class ScalarCoercions {
 
   private static <T> T as(Class<T> type, String name, Object value) {
     if (!type.isInstance(value)) {
-      throw Mismatch.expected(name, value);
+      throw Descriptions.expected(name, value);
     }
     return type.cast(value);
   }
 
   private static Mismatch doesNotFit(Object number, String type) {
     return new Mismatch(
-        TVMValue.preview(number) + " does not fit in " + type + "; use a wider type");
+        Descriptions.preview(number) + " does not fit in " + type + "; use a wider type");
   }
 
   private static long whole(Object value, int bits, String name) {
@@ -124,7 +124,7 @@ final class ScalarCoercions {
     if (value instanceof String text && text.length() == 1) {
       return text.charAt(0);
     }
-    throw Mismatch.expected("a string of one char", value);
+    throw Descriptions.expected("a string of one char", value);
   }
 
   private static BigInteger toBigInteger(Object value) {
@@ -201,7 +201,7 @@ final class ScalarCoercions {
       if (alike.size() != 1) {
         throw new Mismatch(
             "'%s' is not a %s; use one of %s"
-                .formatted(TVMValue.preview(name), type.getSimpleName(), constants.keySet()));
+                .formatted(Descriptions.preview(name), type.getSimpleName(), constants.keySet()));
       }
       return constants.get(alike.get(0));
     };

@@ -2,16 +2,20 @@ package org.packcall;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
 
 /** The handles of one {@link Python} object, and the way to its interpreter. */
 final class Scope {
   private static final AtomicLong IDS = new AtomicLong();
+  private static final List<Scope> OPEN = new CopyOnWriteArrayList<>();
 
   /** For handles that need no interpreter. It is never closed. */
-  static final Scope LOCAL = new Scope(null, 0);
+  static final Scope LOCAL = new Scope(null, null, 0);
 
   final Transport transport;
+  final Interpreters interpreters;
 
   /** The default deadline of a call; 0 for none. */
   final long timeoutNanos;
@@ -23,9 +27,15 @@ final class Scope {
   private int ownedCount;
   private volatile boolean closed;
 
-  Scope(Transport transport, long timeoutNanos) {
+  Scope(Transport transport, Interpreters interpreters, long timeoutNanos) {
     this.transport = transport;
+    this.interpreters = interpreters;
     this.timeoutNanos = timeoutNanos;
+    OPEN.add(this);
+  }
+
+  static Stream<Scope> allOpen() {
+    return OPEN.stream();
   }
 
   /** Calls a built-in packed function, with no deadline. A handle that it returns is owned. */
@@ -104,6 +114,7 @@ final class Scope {
 
   void close() {
     closed = true;
+    OPEN.remove(this);
     claims().forEach(Claim::release);
   }
 }

@@ -1,20 +1,35 @@
 package org.packcall;
 
-import java.lang.ref.WeakReference;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
 
 /** What every worker of a pool must have run, in order, before it takes a call. */
 final class SetupLog {
   /**
-   * @param work a {@link Recipe}, on which the log holds a count, or a {@link SharedHandle}, which
-   *     leaves the log when it is freed
-   * @param origin the worker that ran it first
+   * @param held whether the log has a count on {@code work}; other work leaves it when it is freed
+   * @param origin of the worker that ran it first
    */
   record Step(
-      long number, String key, Counted work, WeakReference<Worker> origin, long timeoutNanos) {}
+      long number, String key, Counted work, boolean held, Progress origin, long timeoutNanos) {}
+
+  /** How far one worker has got. */
+  static final class Progress {
+    private final ReentrantLock replaying = new ReentrantLock();
+    private volatile long lastStep;
+
+    /** The number of the last step that it has been given. */
+    long lastStep() {
+      return lastStep;
+    }
+
+    boolean isReplayingOnThisThread() {
+      return replaying.isHeldByCurrentThread();
+    }
+  }
 
   private final ConcurrentSkipListMap<Long, Step> steps = new ConcurrentSkipListMap<>();
   private final Map<Counted, Step> byWork = new ConcurrentHashMap<>();
@@ -39,11 +54,11 @@ final class SetupLog {
     return isImport(key) && imports.contains(key);
   }
 
-  synchronized Step add(String key, Counted work, Worker origin, long tookNanos) {
+  synchronized Step add(String key, Counted work, boolean held, Progress origin, long tookNanos) {
     // A replay may take longer on a busy machine, but must not hang a worker for ever.
     long timeout =
         startTimeoutNanos == 0 ? 0 : Math.max(startTimeoutNanos, startTimeoutNanos + 4 * tookNanos);
-    Step step = new Step(last + 1, key, work, new WeakReference<>(origin), timeout);
+    Step step = new Step(last + 1, key, work, held, origin, timeout);
     steps.put(step.number(), step);
     byWork.put(work, step);
     if (isImport(key)) {
@@ -77,7 +92,7 @@ final class SetupLog {
     Step place = earlyTries.getOrDefault(earlier, byWork.get(earlier));
     Step own = byWork.get(later);
     if (place != null && own != null) {
-      Step early = new Step(place.number(), null, later, own.origin(), own.timeoutNanos());
+      Step early = new Step(place.number(), null, later, false, own.origin(), own.timeoutNanos());
       earlyTries.put(later, early);
       steps.put(early.number(), early);
     }
@@ -96,7 +111,7 @@ final class SetupLog {
     if (isImport(step.key())) {
       imports.remove(step.key());
     }
-    if (work instanceof Recipe) {
+    if (step.held()) {
       work.release();
     }
   }
@@ -113,15 +128,15 @@ final class SetupLog {
   }
 
   /** A step that is being replayed may itself be waiting for a nested call. */
-  boolean isAhead(Worker worker) {
-    return worker.lastStep < last && !worker.replaying.isHeldByCurrentThread();
+  boolean isAhead(Progress worker) {
+    return worker.lastStep < last && !worker.isReplayingOnThisThread();
   }
 
   /**
-   * Runs the steps that the worker lacks, in this thread's conversation with it. A step that throws
-   * is not tried there again, and is the worker's {@code lastStep}.
+   * Runs the steps that the worker lacks. A step that throws is not tried there again, and is the
+   * worker's {@code lastStep}.
    */
-  void catchUp(Worker worker, boolean waitForOthers) {
+  void catchUp(Progress worker, boolean waitForOthers, Consumer<Step> replay) {
     if (waitForOthers) {
       Waits.lock(worker.replaying);
     } else if (!worker.replaying.tryLock()) {
@@ -131,7 +146,7 @@ final class SetupLog {
       long end = last;
       for (Step step : steps.subMap(worker.lastStep, false, end, true).values()) {
         try {
-          run(step, worker);
+          run(step, worker, replay);
         } catch (PythonException failure) {
           if (earlyTries.get(step.work()) != step) {
             throw failure;
@@ -146,19 +161,12 @@ final class SetupLog {
     }
   }
 
-  private static void run(Step step, Worker worker) {
-    if (step.origin().get() == worker || !step.work().tryRetain()) {
+  private static void run(Step step, Progress worker, Consumer<Step> replay) {
+    if (step.origin() == worker || !step.work().tryRetain()) {
       return;
     }
     try {
-      if (step.work() instanceof SharedHandle handle) {
-        handle.in(worker, step.timeoutNanos());
-        return;
-      }
-      Remote unwanted = ((Recipe) step.work()).replay(worker, step.timeoutNanos());
-      if (unwanted != null) {
-        unwanted.release();
-      }
+      replay.accept(step);
     } finally {
       step.work().release();
     }

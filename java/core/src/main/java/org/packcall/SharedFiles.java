@@ -11,16 +11,15 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Pattern;
 
 /**
- * The files that a pool's processes map; shared_memory.py is the other half. A name is "0/NAME",
- * in the folder in memory, or "1/NAME", in the folder on disk, which is used when the first is
- * full.
+ * The files that a pool's processes map; shared_memory.py is the other half. A name is "0/NAME", in
+ * the folder in memory, or "1/NAME", in the folder on disk, which is used when the first is full.
  */
 final class SharedFiles {
   private static final String PROPERTY = "packcall.shm";
   private static final Pattern NAME = Pattern.compile("[01]/[\\w-]+");
   private static final byte[] ZEROS = new byte[64 << 10];
-  // A socket's whole path has 107 bytes at most, and its folder's name is up to 30 of them.
-  private static final int MAX_PARENT_BYTES = 58;
+  // The names of a pool's folder and of a socket in it take the rest.
+  private static final int MAX_PARENT_BYTES = Platform.MAX_SOCKET_PATH_BYTES - 49;
 
   /** The tensors from {@code empty} that are alive, by file name. */
   final Map<String, SharedTensor> tensors = new ConcurrentHashMap<>();
@@ -33,7 +32,9 @@ final class SharedFiles {
     String temporary = System.getProperty("java.io.tmpdir");
     PoolFolder memory =
         firstUsable(
-            chosen.isBlank() ? List.of("/dev/shm", temporary, "/tmp") : List.of(chosen),
+            chosen.isBlank()
+                ? List.of(Platform.FOLDER_IN_MEMORY, temporary, Platform.SHORT_TEMPORARY_FOLDER)
+                : List.of(chosen),
             MAX_PARENT_BYTES);
     try {
       // A container may have no folder to write in but /dev/shm.
@@ -59,7 +60,7 @@ final class SharedFiles {
         failure = unusable;
       }
     }
-    throw new PackedException(
+    throw Failures.packed(
         "cannot make the workers' folder in "
             + String.join(" or ", parents)
             + " ("
@@ -94,7 +95,7 @@ final class SharedFiles {
         failure = full;
       }
     }
-    throw new PackedException(
+    throw Failures.packed(
         "no room for "
             + bytes
             + " bytes of shared memory in "
@@ -103,7 +104,9 @@ final class SharedFiles {
             + folder(1)
             + " ("
             + failure.getMessage()
-            + "); release tensors, or give /dev/shm more space");
+            + "); release tensors, or give "
+            + Platform.FOLDER_IN_MEMORY
+            + " more space");
   }
 
   /** Touching a page that a full file system lacks would be a SIGBUS, so each is written first. */

@@ -1,9 +1,5 @@
 package org.packcall;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.List;
-import java.util.Map;
 import java.util.concurrent.TimeUnit;
 
 /** Lets each runtime finish its work when the other ends the process, within a deadline. */
@@ -11,9 +7,6 @@ final class Shutdown {
   private static final String INSTALLED = "packcall.exitHook";
   // Longer than java_host.py waits for Python's threads, which leaves time for atexit.
   private static final long DEADLINE_MILLIS = 10_000;
-  // The JDK's own exit steps are in slots 0 to 2; the application's hooks are slot 1.
-  private static final int FIRST_FREE_SLOT = 3;
-  private static final int SLOTS = 10;
 
   private static volatile boolean pythonExitsFirst;
   private static volatile boolean javaExitsFirst;
@@ -27,11 +20,8 @@ final class Shutdown {
       return; // by another class loader
     }
     Runnable hook = new ExitHook(root);
-    Class<?> shutdown = jdkClass("java.lang.Shutdown");
-    for (int slot = FIRST_FREE_SLOT; shutdown != null && slot < SLOTS; slot++) {
-      if (Native.addLateHook(shutdown, slot, hook)) {
-        return;
-      }
+    if (JdkInternals.runAfterHooks(hook)) {
+      return;
     }
     try {
       Runtime.getRuntime().addShutdownHook(new Thread(hook, "packcall-exit-hook"));
@@ -60,12 +50,7 @@ final class Shutdown {
 
   /** Whether this is jpype.shutdownJVM(), and not System.exit. */
   private static boolean pythonOutlivesJvm() {
-    return "python".equals(System.getProperty("packcall.host"))
-        && Arrays.stream(new Throwable().getStackTrace())
-            .anyMatch(
-                frame ->
-                    frame.getClassName().equals("java.lang.Shutdown")
-                        && frame.getMethodName().equals("shutdown"));
+    return "python".equals(System.getProperty("packcall.host")) && JdkInternals.isDestroyingJvm();
   }
 
   /** Runs Java's hooks as Python exits. Returns false if it is Java that is ending the process. */
@@ -74,11 +59,11 @@ final class Shutdown {
       return false;
     }
     pythonExitsFirst = true;
-    Class<?> shutdown = jdkClass("java.lang.Shutdown");
+
     runWithinDeadline(
         "Java's shutdown hooks",
         () -> {
-          if (shutdown == null || !Native.runShutdownHooks(shutdown)) {
+          if (!JdkInternals.runHooks()) {
             System.err.println("packcall: this JVM's shutdown hooks cannot be run from Python");
           }
         });
@@ -103,29 +88,6 @@ final class Shutdown {
     if (thread.isAlive()) {
       System.err.println(
           "packcall: " + what + " did not finish in " + DEADLINE_MILLIS / 1000 + " s; exiting");
-    }
-  }
-
-  /** The hooks added through Runtime, or none if this JDK keeps them elsewhere. */
-  static List<Thread> applicationHooks() {
-    Class<?> holder = jdkClass("java.lang.ApplicationShutdownHooks");
-    List<Thread> hooks = new ArrayList<>();
-    if (holder != null) {
-      synchronized (holder) {
-        Object table = Native.readField(holder, null, "hooks", "Ljava/util/IdentityHashMap;");
-        if (table instanceof Map<?, ?> map) {
-          map.keySet().forEach(hook -> hooks.add((Thread) hook));
-        }
-      }
-    }
-    return hooks;
-  }
-
-  private static Class<?> jdkClass(String name) {
-    try {
-      return Class.forName(name);
-    } catch (ClassNotFoundException absent) {
-      return null;
     }
   }
 

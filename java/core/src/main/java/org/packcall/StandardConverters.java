@@ -27,11 +27,11 @@ final class StandardConverters {
   private StandardConverters() {}
 
   static void addAll() {
-    Converters.add(BigInteger.class, BigInteger::toByteArray, p -> new BigInteger((byte[]) p));
-    Converters.add(BigDecimal.class, BigDecimal::toString, p -> new BigDecimal((String) p));
-    Converters.add(UUID.class, UUID::toString, p -> UUID.fromString((String) p));
-    Converters.add(Path.class, Path::toString, p -> Path.of((String) p));
-    Converters.add(
+    ConverterTable.add(BigInteger.class, BigInteger::toByteArray, p -> new BigInteger((byte[]) p));
+    ConverterTable.add(BigDecimal.class, BigDecimal::toString, p -> new BigDecimal((String) p));
+    ConverterTable.add(UUID.class, UUID::toString, p -> UUID.fromString((String) p));
+    ConverterTable.add(Path.class, Path::toString, p -> Path.of((String) p));
+    ConverterTable.add(
         Device.class,
         device -> List.of(device.deviceType, device.deviceId),
         p -> new Device(number(p, 0), number(p, 1)));
@@ -39,26 +39,26 @@ final class StandardConverters {
   }
 
   private static void addTimes() {
-    Converters.add(Instant.class, StandardConverters::micros, StandardConverters::instant);
-    Converters.add(
+    ConverterTable.add(Instant.class, StandardConverters::micros, StandardConverters::instant);
+    ConverterTable.add(
         OffsetDateTime.class,
         time -> List.of(micros(time.toInstant()), time.getOffset().getTotalSeconds()),
         p -> instant(item(p, 0)).atOffset(ZoneOffset.ofTotalSeconds(number(p, 1))));
-    Converters.add(
+    ConverterTable.add(
         ZonedDateTime.class,
         time -> List.of(micros(time.toInstant()), zone(time.getZone())),
         p -> instant(item(p, 0)).atZone(ZoneId.of((String) item(p, 1))));
-    Converters.add(LocalDate.class, StandardConverters::calendar, StandardConverters::date);
-    Converters.add(LocalTime.class, StandardConverters::clock, p -> time(p, 0));
-    Converters.add(
+    ConverterTable.add(LocalDate.class, StandardConverters::calendar, StandardConverters::date);
+    ConverterTable.add(LocalTime.class, StandardConverters::clock, p -> time(p, 0));
+    ConverterTable.add(
         LocalDateTime.class,
         time -> join(calendar(time.toLocalDate()), clock(time.toLocalTime())),
         p -> date(p).atTime(time(p, 3)));
-    Converters.add(
+    ConverterTable.add(
         OffsetTime.class,
         time -> join(clock(time.toLocalTime()), List.of(time.getOffset().getTotalSeconds())),
         p -> time(p, 0).atOffset(ZoneOffset.ofTotalSeconds(number(p, 4))));
-    Converters.add(
+    ConverterTable.add(
         Duration.class,
         StandardConverters::span,
         p ->

@@ -27,6 +27,7 @@ final class Startup {
   String poolOption;
 
   Python run() {
+    Platform.requireSupported();
     if (workers == 0 && poolOption != null) {
       throw new IllegalStateException(
           poolOption + " applies only to worker processes; add workers(n)");
@@ -34,7 +35,7 @@ final class Startup {
     ClassLoader context = loader != null ? loader : Thread.currentThread().getContextClassLoader();
     ClassLoader application = context != null ? context : Python.class.getClassLoader();
     Python python = new Python(openScope(application));
-    Registries.opened(python);
+    DefaultPython.opened(python);
     try {
       configure(python, application);
     } catch (RuntimeException | Error failure) {
@@ -47,9 +48,12 @@ final class Startup {
   private Scope openScope(ClassLoader application) {
     Path chosen =
         requirements.isEmpty() ? executable : Environments.build(requirements, executable);
+    if (recycleAfterBytes != 0) {
+      Platform.residentBytes(); // refuses where it cannot be measured
+    }
     if (workers > 0) {
       return WorkerPool.start(
-          Installation.find(chosen),
+          new LocalLauncher(Installation.find(chosen)),
           new PoolOptions(
               workers,
               callsPerWorker,
@@ -59,10 +63,7 @@ final class Startup {
               timeoutNanos,
               startTimeoutNanos));
     }
-    Scope scope = new Scope(InProcess.start(chosen), timeoutNanos);
-    JPypeSupport.setApplicationLoader(application);
-    scope.builtin("see_application_classes");
-    return scope;
+    return InProcess.open(chosen, timeoutNanos, application);
   }
 
   private void configure(Python python, ClassLoader application) {

@@ -1,12 +1,14 @@
 package org.packcall;
 
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 
 /** A tensor's memory. A buffer over it may be used only while the caller holds a count. */
 abstract class Storage extends Counted {
   /** A buffer indexes with an int, so larger tensors are handled in pieces of this size. */
   static final int PIECE_BYTES = 1 << 30;
+
+  /** Where the memory is, once a transport that shares addresses has found out; else 0. */
+  long knownAddress;
 
   /** A view in native byte order. */
   abstract ByteBuffer window(long offset, int length);
@@ -18,19 +20,9 @@ abstract class Storage extends Counted {
 
   /** {@code root} must not be a slice: derived buffers refer only to their root. */
   final ByteBuffer keptAliveBy(ByteBuffer root) {
-    tryRetain();
+    retain();
     new Claim(root, Scope.LOCAL, this, false, "a buffer");
     return root;
-  }
-
-  /** Where the memory is, for an interpreter in this process. */
-  long address(long bytes) {
-    if (bytes > Integer.MAX_VALUE) {
-      throw new IllegalArgumentException(
-          "a pool's tensor of over 2 GiB cannot be shared with the in-process interpreter;"
-              + " copy it to one from that interpreter's empty()");
-    }
-    return Native.address(window(0, (int) bytes));
   }
 
   /** The Python object that holds the memory, if it is Python's. */
@@ -61,23 +53,6 @@ abstract class Storage extends Counted {
     @Override
     void free() {
       keeper.release();
-    }
-  }
-
-  /** Memory of the interpreter in this process. */
-  static final class AtAddress extends Borrowed {
-    private final long address;
-
-    AtAddress(Remote keeper, long address) {
-      super(keeper);
-      this.address = address;
-    }
-
-    @Override
-    ByteBuffer window(long offset, int length) {
-      ByteBuffer view =
-          length == 0 ? ByteBuffer.allocateDirect(0) : Native.view(address + offset, length);
-      return view.order(ByteOrder.nativeOrder());
     }
   }
 

@@ -1,5 +1,7 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -9,7 +11,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 
 /** Keeps a pool at its number of workers: starts, replaces and stops them. */
@@ -24,12 +25,11 @@ final class Supervisor implements Housekeeper.Chore {
   private static final long CLOSE_MILLIS = 2000;
 
   private final WorkerPool pool;
-  private final Roster roster;
+  private final Roster<Worker> roster;
 
   /** Every process that has not ended, ready or not. */
   private final Set<Worker> alive = ConcurrentHashMap.newKeySet();
 
-  private final AtomicLong names = new AtomicLong();
   private final CountDownLatch closed = new CountDownLatch(1);
   private final ReentrantLock reloading = new ReentrantLock();
 
@@ -91,7 +91,7 @@ final class Supervisor implements Housekeeper.Chore {
   private Worker start() {
     Worker worker = launch();
     try {
-      worker.awaitChannels(
+      worker.awaitLinks(
           () -> {
             alive.remove(worker);
             ended(worker);
@@ -99,21 +99,22 @@ final class Supervisor implements Housekeeper.Chore {
       if (isClosed()) {
         throw Roster.closedPool();
       }
-      pool.catchUp(new Roster.Slot(worker, worker.idle.peek()));
+      worker.catchUpThrough(0);
       return worker;
     } catch (Throwable failure) {
       worker.kill("it could not be set up");
-      throw Errors.rethrow(failure);
+      throw Failures.rethrow(failure);
     }
   }
 
   private Worker launch() {
     try {
-      Worker worker = Worker.launch(pool, "w" + Long.toString(names.incrementAndGet(), 36));
+      // The last link is for cancellations and releases, which must not wait for a call.
+      Worker worker = new Worker(pool, pool.launcher.launch(pool.options.callsPerWorker() + 1));
       alive.add(worker);
       return worker;
     } catch (IOException failure) {
-      throw new PackedException("cannot start a worker: " + failure.getMessage(), failure);
+      throw Failures.packed("cannot start a worker: " + failure.getMessage(), failure);
     }
   }
 
@@ -177,8 +178,8 @@ final class Supervisor implements Housekeeper.Chore {
         "no worker is running, and a new one fails to start: "
             + String.valueOf(failure.getMessage()).lines().findFirst().orElse("");
     return failure instanceof WorkerDiedException died
-        ? new WorkerDiedException(message, died.exitCode(), died.stderr(), failure)
-        : new WorkerDiedException(message, -1, "", failure);
+        ? Failures.workerDied(message, died.exitCode(), died.stderr(), failure)
+        : Failures.workerDied(message, -1, "", failure);
   }
 
   /** For when a worker's process has ended. Whoever sees that may say so; the first one counts. */
@@ -200,7 +201,7 @@ final class Supervisor implements Housekeeper.Chore {
 
   /** Replaces a worker that is alive, but that could not run a set-up step. */
   synchronized void reject(Worker worker, Throwable failure) {
-    if (!worker.retired) {
+    if (!worker.seat().isRetired()) {
       noteFailure(
           "a set-up step failed in worker " + worker.process.pid() + ": " + failure.getMessage());
       roster.retire(worker);
@@ -248,12 +249,12 @@ final class Supervisor implements Housekeeper.Chore {
 
   synchronized Health health(long calls, long timeouts) {
     List<Long> pids = roster.active().stream().map(worker -> worker.process.pid()).toList();
-    return new Health(
+    return API.health(
         !isClosed() && failuresInARow() < UNHEALTHY_FAILURES,
         pool.options.workers(),
         pids,
         roster.queued(),
-        new Health.Counts(calls, timeouts, deaths, restarts, roster.rejected.sum()),
+        new PoolCounts(calls, timeouts, deaths, restarts, roster.rejected.sum()),
         lastFailure);
   }
 

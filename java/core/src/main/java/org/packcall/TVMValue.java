@@ -2,7 +2,6 @@ package org.packcall;
 
 import java.math.BigInteger;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -79,42 +78,11 @@ public class TVMValue implements AutoCloseable {
     throw new AssertionError("not a handle");
   }
 
-  static String describe(Object plain) {
-    if (plain instanceof ObjectRef ref) {
-      return "a Python " + ref.typeName;
-    } else if (plain instanceof RecordValue record) {
-      return record.schema.typeKey();
-    } else if (plain instanceof Long || plain instanceof BigInteger) {
-      return "int (long)";
-    } else if (plain instanceof Double) {
-      return "float (double)";
-    } else if (plain instanceof Boolean) {
-      return "bool (boolean)";
-    } else if (plain instanceof String) {
-      return "str (String)";
-    } else if (plain instanceof Collection<?> || plain instanceof Map<?, ?>) {
-      return plain instanceof Map
-          ? "dict (Map)"
-          : plain instanceof Set ? "set (Set)" : "list (List)";
-    }
-    return plain == null ? "None (null)" : plain.getClass().getSimpleName();
-  }
-
-  static String preview(Object value) {
-    boolean simple =
-        value instanceof Number
-            || value instanceof Boolean
-            || value instanceof String
-            || value instanceof Enum;
-    String text = simple ? value.toString() : describe(value);
-    return text.length() > 60 ? text.substring(0, 60) + "..." : text;
-  }
-
   private <T> T expect(Class<T> type, String accessor, String wanted) {
     Object plain = plain();
     if (!type.isInstance(plain)) {
       throw new UnsupportedOperationException(
-          accessor + "() needs " + wanted + ", but the value is " + describe(plain));
+          accessor + "() needs " + wanted + ", but the value is " + Descriptions.describe(plain));
     }
     return type.cast(plain);
   }

@@ -103,17 +103,17 @@ final class Task<T> extends CompletableFuture<T> implements Runnable {
     try {
       return timeoutNanos == 0 ? get() : get(timeoutNanos, TimeUnit.NANOSECONDS);
     } catch (ExecutionException failure) {
-      throw Errors.rethrow(Errors.withCallerFrames(failure.getCause()));
+      throw Failures.rethrow(Errors.withCallerFrames(failure.getCause()));
     } catch (InterruptedException interrupt) {
       cancel(true);
       Thread.currentThread().interrupt();
-      throw Errors.interrupted();
+      throw Failures.interrupted();
     } catch (TimeoutException late) {
       if (!cancel(true)) {
         return await(0);
       }
       boolean stopped = !started || Threads.await(ended, GRACE_MILLIS);
-      throw new CallTimeoutException(
+      throw Failures.timedOut(
           timeoutNanos,
           stopped,
           stopped

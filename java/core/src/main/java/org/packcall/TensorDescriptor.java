@@ -1,5 +1,7 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 
@@ -51,7 +53,7 @@ record TensorDescriptor(TensorInfo info, String file, long address) {
     TVMType type = info.type();
     return Frame.twoInts(
         Frame.fourBytes(type.typeCode, type.bits, info.readOnly() ? 1 : 0, info.shape().length),
-        Device.CPU);
+        TensorInfo.CPU);
   }
 
   private static boolean describes(ByteBuffer buffer, int at, TensorInfo info) {
@@ -71,13 +73,15 @@ record TensorDescriptor(TensorInfo info, String file, long address) {
   }
 
   private static TensorInfo readInfo(ByteBuffer buffer, int at) {
-    TVMType type = TVMType.fromWire(buffer.get(at + TYPE_CODE), buffer.get(at + BITS) & 0xff);
+    TVMType type = API.elementType(buffer.get(at + TYPE_CODE), buffer.get(at + BITS) & 0xff);
     long[] shape = new long[buffer.get(at + RANK) & 0xff];
     for (int axis = 0; axis < shape.length; axis++) {
       shape[axis] = buffer.getLong(at + EXTENTS + Long.BYTES * axis);
     }
     try {
-      Device device = Device.of(buffer.getInt(at + DEVICE_TYPE), buffer.getInt(at + DEVICE_ID));
+      int kind = buffer.getInt(at + DEVICE_TYPE);
+      int id = buffer.getInt(at + DEVICE_ID);
+      Device device = kind == TensorInfo.CPU ? Device.cpu(id) : new Device(kind, id);
       return new TensorInfo(type, shape, device, buffer.get(at + READ_ONLY) != 0);
     } catch (IllegalArgumentException impossible) {
       throw Wire.malformed("bad tensor descriptor");

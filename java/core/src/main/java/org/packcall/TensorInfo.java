@@ -4,6 +4,9 @@ import java.util.Arrays;
 
 /** What a tensor is, apart from where its memory lies. */
 record TensorInfo(TVMType type, long[] shape, Device device, boolean readOnly, long byteCount) {
+  /** DLPack's number for main memory. */
+  static final int CPU = 1;
+
   /** Throws if the shape is impossible. */
   TensorInfo(TVMType type, long[] shape, Device device, boolean readOnly) {
     this(type, shape, device, readOnly, checkedBytes(shape, type));
@@ -33,6 +36,19 @@ record TensorInfo(TVMType type, long[] shape, Device device, boolean readOnly, l
   }
 
   boolean onCpu() {
-    return device.deviceType == Device.CPU;
+    return device.deviceType == CPU;
+  }
+
+  void checkWritable() {
+    if (readOnly) {
+      throw new java.nio.ReadOnlyBufferException() {
+        private static final long serialVersionUID = 1;
+
+        @Override
+        public String getMessage() {
+          return "the tensor is read-only; copy it first";
+        }
+      };
+    }
   }
 }

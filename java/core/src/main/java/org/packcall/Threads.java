@@ -99,7 +99,7 @@ final class Threads {
     try {
       return IS_VIRTUAL != null && (boolean) IS_VIRTUAL.invokeExact(Thread.currentThread());
     } catch (Throwable failure) {
-      throw Errors.rethrow(failure);
+      throw Failures.rethrow(failure);
     }
   }
 

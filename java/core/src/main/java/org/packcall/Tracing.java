@@ -1,5 +1,7 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 /** Shows calls as events of the JDK Flight Recorder, at no cost until a recording starts. */
 final class Tracing {
   private static final boolean AVAILABLE = ModuleLayer.boot().findModule("jdk.jfr").isPresent();
@@ -19,7 +21,7 @@ final class Tracing {
     /** Here, so that the outer class can be verified without this one being loaded. */
     static void record(Call call) {
       CallEvent event = new CallEvent();
-      event.function = call.function.name;
+      event.function = API.name(call.function);
       event.failed = true;
       event.begin();
       try {

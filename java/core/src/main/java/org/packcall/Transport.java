@@ -1,9 +1,6 @@
 package org.packcall;
 
-import java.util.List;
-import java.util.concurrent.Executor;
-
-/** The way to an interpreter, or to a pool of them. Nothing above it asks which. */
+/** Carries calls to Python. Nothing above it asks how, or which side started the other. */
 interface Transport {
   /**
    * Sets the call's target, seals and sends it, and leaves its reply in the same frame, opened.
@@ -12,38 +9,9 @@ interface Transport {
   void exchange(Call call);
 
   /** Whether the call must run on another thread while its caller waits. */
-  boolean needsHelperThread(Call call);
-
-  /** Where asynchronous calls run. They are cancelled by an interrupt. */
-  Executor executor();
-
-  /** Runs a built-in in every interpreter, including those that start later. */
-  TVMValue setUp(Scope scope, SetupStep step);
-
-  /**
-   * Calls a built-in, and gives a handle that works in every interpreter, where the call is made
-   * again: when first needed there, or if {@code eager}, as part of set-up.
-   */
-  TVMValue shared(Scope scope, boolean eager, String builtin, Object... args);
-
-  /** Says that one eager {@link #shared} handle takes the place of another. */
-  default void succeed(TVMValue earlier, TVMValue later) {}
-
-  /** A quick function's plain result in each interpreter; null for one that has just died. */
-  List<Object> askEach(Scope scope, Function function, Object argument);
-
-  /** A tensor of zeros that Python can use with no copy. */
-  NDArray empty(Scope scope, long[] shape, TVMType type);
-
-  /** The owner of what Python passes to callbacks. */
-  Scope callbackScope();
-
-  /** Owned handles that Python holds, where asking cannot wait on a busy process. */
-  List<String> pythonHandleSites(Scope scope);
-
-  void reload();
-
-  Health health();
+  default boolean needsHelperThread(Call call) {
+    return false;
+  }
 
   /** Ends a {@link Python} object, and closes its scope. Returns in bounded time. */
   void close(Scope scope);

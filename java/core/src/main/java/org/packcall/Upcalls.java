@@ -7,7 +7,7 @@ import java.util.Map;
 final class Upcalls {
   private Upcalls() {}
 
-  static Object run(Message message, ExportTable exports) throws Exception {
+  static Object run(Message message, Peer peer) throws Exception {
     int count = message.buffer.getInt(Wire.POSITIONAL);
     int keywords = message.buffer.getChar(Wire.KEYWORDS);
     long target = message.buffer.getLong(Wire.TARGET);
@@ -23,9 +23,9 @@ final class Upcalls {
       }
     }
     if (target == 0) {
-      return JavaBuiltins.call(args);
+      return peer.callBuiltin(args[0].asString(), args);
     }
-    Function.Callback callback = callback(exports.find(target));
+    Function.Callback callback = callback(peer.exports.find(target));
     return keywords == 0
         ? callback.invoke(args)
         : callback.invokeWithKeywords(args, readKeywords(message, keywords));

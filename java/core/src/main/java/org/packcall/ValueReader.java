@@ -1,5 +1,7 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -38,10 +40,10 @@ final class ValueReader {
   TVMValue readValue(boolean owned) {
     byte tag = in.getByte();
     if (tag == Wire.INT) {
-      return new TVMValue(in.getLong());
+      return API.number(in.getLong());
     }
     keepMembers = false;
-    return TVMValue.holding(read(tag, 0, owned));
+    return API.holding(read(tag, 0, owned));
   }
 
   Object readAs(Coercion target) {
@@ -155,7 +157,7 @@ final class ValueReader {
           throw collision();
         }
       } catch (Mismatch mismatch) {
-        throw mismatch.atKey(key);
+        throw mismatch.atKey(Descriptions.key(key));
       }
     }
     return map;
@@ -208,8 +210,8 @@ final class ValueReader {
       throw Wire.malformed("bad extension");
     }
     Object payload = read(depth);
-    if (!name.equals(Converters.ENUM)) {
-      return Converters.decode(name, payload);
+    if (!name.equals(ConverterTable.ENUM)) {
+      return ConverterTable.decode(name, payload);
     }
     if (payload instanceof List<?> pair
         && pair.size() == 2
@@ -232,17 +234,17 @@ final class ValueReader {
     handle.held = null;
     handle.owned = owned;
     return switch (handle.kind) {
-      case Wire.TENSOR -> new NDArray(in.scope, (Storage) held, handle.tensor, owned);
-      case Wire.FUNCTION -> Function.remote(in.scope, held, handle.name, owned);
-      case Wire.MODULE -> new Module(in.scope, held, handle.name, owned);
+      case Wire.TENSOR -> API.tensor(in.scope, (Storage) held, handle.tensor, owned);
+      case Wire.FUNCTION -> API.remoteFunction(in.scope, held, handle.name, owned);
+      case Wire.MODULE -> API.module(in.scope, held, handle.name, owned);
       default ->
-          new ObjectRef(in.scope, held, handle.name, handle.kind == Wire.CALLABLE_OBJECT, owned);
+          API.object(in.scope, held, handle.name, handle.kind == Wire.CALLABLE_OBJECT, owned);
     };
   }
 
   private Object javaObject(Object object, boolean owned) {
     if (object instanceof Function.Callback callback) {
-      return Function.local(callback, in.scope, owned);
+      return API.localFunction(callback, in.scope, owned);
     }
     // Through JPype, Python can also send Java's own handles and boxes.
     return object instanceof TVMValue

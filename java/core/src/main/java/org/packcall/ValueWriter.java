@@ -1,5 +1,7 @@
 package org.packcall;
 
+import static org.packcall.Access.API;
+
 import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -138,6 +140,12 @@ final class ValueWriter {
     if (type == Token.class) {
       return (writer, token) -> writer.out.attach(Wire.TOKEN, ((Token) token).object(), null, "");
     }
+    if (type == Message.Gift.class) {
+      return (writer, value) -> {
+        Message.Gift gift = (Message.Gift) value;
+        writer.out.attach(Wire.TENSOR, gift.info(), gift.memory(), null);
+      };
+    }
     if (type == RecordValue.class) {
       return (writer, record) -> writer.write(((RecordValue) record).forSending());
     }
@@ -149,7 +157,7 @@ final class ValueWriter {
     if (BoundClass.isGenerated(type)) {
       return (writer, bound) -> writer.write(BoundClass.sourceOf(bound));
     }
-    Converters.Converter converter = Converters.forClass(type);
+    ConverterTable.Converter converter = ConverterTable.forClass(type);
     if (converter != null) {
       return (writer, value) -> writer.writeExtension(converter.name(), converter.encode(value));
     }
@@ -159,7 +167,7 @@ final class ValueWriter {
     if (Enum.class.isAssignableFrom(type)) {
       String key = RecordShape.typeKey(type.isEnum() ? type : type.getSuperclass());
       return (writer, value) ->
-          writer.writeExtension(Converters.ENUM, List.of(key, ((Enum<?>) value).name()));
+          writer.writeExtension(ConverterTable.ENUM, List.of(key, ((Enum<?>) value).name()));
     }
     if (List.class.isAssignableFrom(type) || Set.class.isAssignableFrom(type)) {
       byte tag = List.class.isAssignableFrom(type) ? Wire.LIST : Wire.SET;
@@ -195,19 +203,19 @@ final class ValueWriter {
   private void writePacked(TVMValue value) {
     try {
       if (value instanceof NDArrayBase tensor) {
-        out.attach(Wire.TENSOR, tensor.info, tensor.retain(), null);
+        out.attach(Wire.TENSOR, API.info(tensor), API.retain(tensor), null);
       } else if (value instanceof Device device) {
-        writeExtension(Converters.DEVICE, List.of(device.deviceType, device.deviceId));
-      } else if (value.claim == null) {
-        write(value.plain());
-      } else if (value instanceof Function function && function.isLocal()) {
-        out.attach(Wire.FUNCTION, function.callback(), null, function.name);
-      } else if (value.claim.scope.transport == out.scope.transport) {
-        out.attach(Wire.HOME, null, value.claim.retain(), null);
+        writeExtension(ConverterTable.DEVICE, List.of(device.deviceType, device.deviceId));
+      } else if (API.claim(value) == null) {
+        write(API.plain(value));
+      } else if (value instanceof Function function && API.isLocal(function)) {
+        out.attach(Wire.FUNCTION, API.callback(function), null, API.name(function));
+      } else if (API.claim(value).scope.transport == out.scope.transport) {
+        out.attach(Wire.HOME, null, API.claim(value).retain(), null);
       } else {
-        value.claim.check();
+        API.claim(value).check();
         throw new Mismatch(
-            value.claim.label()
+            API.claim(value).label()
                 + " belongs to another interpreter or pool; pass its data, or a Java callback that"
                 + " calls it");
       }
@@ -255,7 +263,7 @@ final class ValueWriter {
         write(entry.getKey());
         write(entry.getValue());
       } catch (Mismatch mismatch) {
-        throw mismatch.atKey(entry.getKey());
+        throw mismatch.atKey(Descriptions.key(entry.getKey()));
       }
       count++;
     }
@@ -294,7 +302,7 @@ final class ValueWriter {
     } catch (RuntimeException broken) {
       text += ": <getMessage() failed>";
     }
-    Counted original = error instanceof PythonException python ? python.retainOriginal() : null;
+    Counted original = error instanceof PythonException python ? API.retainOriginal(python) : null;
     out.attach(
         Wire.ERROR, error, original, text.substring(0, Math.min(text.length(), MAX_ERROR_TEXT)));
   }

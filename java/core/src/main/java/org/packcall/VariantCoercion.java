@@ -69,7 +69,7 @@ final class VariantCoercion implements Coercion {
   /** A dict has no key, so exactly one record must have exactly its fields. */
   private Class<?> withFields(Object plain) {
     if (!(plain instanceof Map<?, ?> given)) {
-      throw Mismatch.expected(type.getSimpleName(), Coercions.unwrap(plain));
+      throw Descriptions.expected(type.getSimpleName(), Coercions.unwrap(plain));
     }
     List<Class<?>> fitting = new ArrayList<>();
     for (Class<?> variant : variants) {
@@ -83,7 +83,7 @@ final class VariantCoercion implements Coercion {
       throw new Mismatch(
           "the fields %s fit %d records of %s; return a typed object, whose key tells which"
               .formatted(
-                  TVMValue.preview(given.keySet().toString()),
+                  Descriptions.preview(given.keySet().toString()),
                   fitting.size(),
                   type.getSimpleName()));
     }

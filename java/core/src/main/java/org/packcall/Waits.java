@@ -28,12 +28,12 @@ final class Waits {
     } catch (InterruptedException interrupt) {
       throw interrupted();
     } catch (ExecutionException failure) {
-      throw Errors.rethrow(failure.getCause());
+      throw Failures.rethrow(failure.getCause());
     }
   }
 
   static PackedException interrupted() {
     Thread.currentThread().interrupt();
-    return Errors.interrupted();
+    return Failures.interrupted();
   }
 }

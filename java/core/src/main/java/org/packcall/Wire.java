@@ -4,7 +4,7 @@ package org.packcall;
  * The constants of the message format. docs/architecture.md has the layout; frame.h is the twin.
  */
 final class Wire {
-  static final int PROTOCOL = 1;
+  static final int PROTOCOL = 2;
   static final int FRAME_BYTES = 8192;
   static final int MAX_MESSAGE_BYTES = 0x7fff0000;
   static final int MAX_NESTING = 200;
@@ -59,6 +59,6 @@ final class Wire {
   private Wire() {}
 
   static PackedException malformed(String what) {
-    return new PackedException("malformed message: " + what);
+    return Failures.packed("malformed message: " + what);
   }
 }

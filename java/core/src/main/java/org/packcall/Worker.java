@@ -2,15 +2,6 @@ package org.packcall;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.StandardProtocolFamily;
-import java.net.UnixDomainSocketAddress;
-import java.nio.ByteBuffer;
-import java.nio.channels.ServerSocketChannel;
-import java.nio.channels.SocketChannel;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Path;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ConcurrentHashMap;
@@ -18,26 +9,16 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
 
-/** One Python process of a pool: its channels, and its end of the handle tables. */
-final class Worker extends Peer {
+/** One Python process of a pool: its links, and its end of the handle tables. */
+final class Worker extends Peer implements Roster.Member {
   private static final long STOP_MILLIS = 2000;
 
   final WorkerPool pool;
   final WorkerProcess process;
-  final WorkerMemory memory;
-
-  /** Held while set-up steps are replayed here. */
-  final ReentrantLock replaying = new ReentrantLock();
-
-  /** The number of the last set-up step that this worker has been given. */
-  volatile long lastStep;
-
-  // Guarded by the roster's lock.
-  final Deque<Channel> idle = new ArrayDeque<>();
-  long calls;
-  long idleSince;
-  volatile boolean retired;
+  final TensorCarrier tensors;
+  final SetupLog.Progress progress = new SetupLog.Progress();
 
   /** When its memory was last measured. */
   volatile long measuredAt = System.nanoTime();
@@ -48,62 +29,55 @@ final class Worker extends Peer {
   /** What {@link #used} was at that look. */
   boolean owesFlush;
 
-  private final ServerSocketChannel listener;
-  private final Set<Channel> channels = ConcurrentHashMap.newKeySet();
-  private final BlockingQueue<Channel> connected = new LinkedBlockingQueue<>();
+  private final Launcher.Child child;
+  private final Roster.Seat seat;
+
+  /** One for each of the seat's slots. */
+  private final Link[] forCalls;
+
+  private final Set<Link> links = ConcurrentHashMap.newKeySet();
+
   private final ReentrantLock controlling = new ReentrantLock();
   private final CountDownLatch cleaned = new CountDownLatch(1);
-  private volatile Channel control;
+  private volatile Link control;
   private volatile boolean disconnected;
   private volatile boolean stopped;
 
-  private Worker(
-      WorkerPool pool, String name, ServerSocketChannel listener, WorkerProcess process) {
-    super(new Pressure(Long.toString(process.pid()), null));
+  /** {@link #awaitLinks} comes next. */
+  Worker(WorkerPool pool, Launcher.Child child) {
+    super(
+        new Pressure() {
+          @Override
+          long residentBytes() {
+            return Platform.residentBytes(child.process().pid());
+          }
+        });
     this.pool = pool;
-    this.process = process;
-    this.listener = listener;
-    memory = new WorkerMemory(pool.files, name);
+    this.child = child;
+    process = child.process();
+    tensors = child.tensors();
+    forCalls = new Link[pool.options.callsPerWorker()];
+    seat = new Roster.Seat(forCalls.length);
     pressure.returnMemory = () -> control("trim_heap");
   }
 
-  /** Starts the process; {@link #awaitChannels} comes next. */
-  static Worker launch(WorkerPool pool, String name) throws IOException {
-    Path socket = pool.files.folder(0).resolve(name + "-socket");
-    ServerSocketChannel listener = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
-    try {
-      listener.bind(UnixDomainSocketAddress.of(socket), 1024);
-      WorkerProcess process =
-          new WorkerProcess(
-              pool.installation,
-              pool.files.folder(0).toString(),
-              pool.files.folder(1).toString(),
-              name,
-              Integer.toString(pool.options.callsPerWorker()));
-      return new Worker(pool, name, listener, process);
-    } catch (IOException | RuntimeException failure) {
-      listener.close();
-      PoolFolder.delete(socket);
-      throw failure;
-    }
-  }
-
   /** {@code onExit} runs when the process has ended. */
-  void awaitChannels(Runnable onExit) throws InterruptedException {
+  void awaitLinks(Runnable onExit) throws InterruptedException {
     process.watch(
         () -> {
           cleanUp();
           onExit.run();
         });
-    Threads.daemon("packcall-accept-" + process.pid(), this::accept).start();
+    BlockingQueue<Link> connected = new LinkedBlockingQueue<>();
+    child.listen(link -> adopt(link, connected::add), link -> adopt(link, this::servePythonThread));
     long limit = pool.options.startTimeoutNanos();
     long start = System.nanoTime();
-    while (control == null) {
-      Channel channel = connected.poll(20, TimeUnit.MILLISECONDS);
-      if (channel != null && idle.size() < pool.options.callsPerWorker()) {
-        idle.add(channel);
-      } else if (channel != null) {
-        control = channel;
+    for (int count = 0; control == null; ) {
+      Link link = connected.poll(20, TimeUnit.MILLISECONDS);
+      if (link != null && count < forCalls.length) {
+        forCalls[count++] = link;
+      } else if (link != null) {
+        control = link;
       } else if (!process.isAlive()) {
         throw process.obituary("Python did not start: ");
       } else if (limit != 0 && System.nanoTime() - start > limit) {
@@ -112,49 +86,55 @@ final class Worker extends Peer {
     }
   }
 
-  private void accept() {
-    while (listener.isOpen()) {
-      SocketChannel socket = null;
-      try {
-        socket = listener.accept();
-        greet(socket);
-      } catch (IOException | RuntimeException failure) {
-        if (socket != null) {
-          Channel.closeQuietly(socket);
-        }
-        if (!disconnected) {
-          Threads.log(System.Logger.Level.DEBUG, "cannot connect worker " + process.pid(), failure);
-          process.awaitExit(50); // the cause may be a lack of descriptors, which lasts
-        }
-      }
-    }
-  }
-
-  private void greet(SocketChannel socket) throws IOException {
-    ByteBuffer role = ByteBuffer.allocate(1);
-    if (socket.read(role) < 1) {
-      throw new IOException("the worker hung up");
-    }
-    MappedFile mailbox = memory.create("m", Channel.MAILBOX_BYTES);
-    socket.write(StandardCharsets.US_ASCII.encode(mailbox.name + "\n"));
-    Channel channel = new Channel(socket, mailbox.window(0, Channel.MAILBOX_BYTES));
-    channels.add(channel);
+  private void adopt(Link link, Consumer<Link> use) {
+    links.add(link);
     if (disconnected) {
-      channel.close();
-    } else if (role.get(0) == 'S') {
-      connected.add(channel);
+      link.close();
     } else {
-      Threads.daemon("packcall-callbacks-" + process.pid(), () -> servePythonThread(channel))
-          .start();
+      use.accept(link);
     }
   }
 
-  private void servePythonThread(Channel channel) {
-    try (Conversation conversation = new Conversation(this, channel)) {
-      conversation.serveUntilClosed();
-    } finally {
-      channels.remove(channel);
-      channel.close();
+  private void servePythonThread(Link link) {
+    Runnable serve =
+        () -> {
+          try (Conversation conversation = new Conversation(this, link)) {
+            conversation.serveUntilClosed();
+          } finally {
+            links.remove(link);
+            link.close();
+          }
+        };
+    Threads.daemon("packcall-callbacks-" + process.pid(), serve).start();
+  }
+
+  /** For the holder of that slot. */
+  Conversation converse(int slot) {
+    return new Conversation(this, forCalls[slot]);
+  }
+
+  /** Runs the set-up steps that it lacks, in this thread's conversation with it. */
+  void catchUp(boolean waitForOthers) {
+    pool.setupLog.catchUp(progress, waitForOthers, this::replay);
+  }
+
+  /** The same, through a slot that no call is waiting for. */
+  void catchUpThrough(int slot) {
+    try (Conversation conversation = converse(slot)) {
+      conversation.worker.catchUp(true);
+    } catch (Conversation.NotTaken gone) {
+      throw process.obituary("");
+    }
+  }
+
+  private void replay(SetupLog.Step step) {
+    if (step.work() instanceof SharedHandle handle) {
+      handle.in(this, step.timeoutNanos());
+      return;
+    }
+    Remote unwanted = ((Recipe) step.work()).replay(this, step.timeoutNanos());
+    if (unwanted != null) {
+      unwanted.release();
     }
   }
 
@@ -188,8 +168,20 @@ final class Worker extends Peer {
   }
 
   @Override
-  Transport transport() {
-    return pool;
+  Scope callbackScope() {
+    return pool.scope;
+  }
+
+  /** Only Java allocates shared memory, so a worker asks it for room for a result. */
+  @Override
+  Object callBuiltin(String name, TVMValue[] args) throws Exception {
+    if (!name.equals("allocate")) {
+      return super.callBuiltin(name, args);
+    }
+    TensorCarrier.Room room = tensors.allocate(args[1].asLong());
+    TensorInfo bytes =
+        new TensorInfo(new TVMType("uint8"), new long[] {room.size()}, Device.cpu(), false);
+    return new Message.Gift(room, bytes);
   }
 
   @Override
@@ -205,14 +197,14 @@ final class Worker extends Peer {
 
   @Override
   Placement place(Storage storage, TensorInfo info, Message message) {
-    Placement placement = memory.inPlace(storage);
+    Placement placement = tensors.inPlace(storage);
     return placement != null ? placement : Conversation.with(this).stage(storage, info, message);
   }
 
   @Override
   Storage borrow(Remote keeper, String file, long address, long bytes) {
     try {
-      return memory.view(keeper, file, address, bytes);
+      return tensors.view(keeper, file, address, bytes);
     } catch (IOException failure) {
       throw new UncheckedIOException("cannot map a tensor of worker " + process.pid(), failure);
     }
@@ -227,8 +219,29 @@ final class Worker extends Peer {
     return control != null && !disconnected;
   }
 
-  boolean isGone() {
+  @Override
+  public boolean isGone() {
     return disconnected;
+  }
+
+  @Override
+  public Roster.Seat seat() {
+    return seat;
+  }
+
+  @Override
+  public boolean hasPinnedObjects() {
+    return pins.get() != 0;
+  }
+
+  @Override
+  public WorkerDiedException gone() {
+    process.awaitExit(3000); // it may be running its exit handlers
+    return process.obituary(
+        seat.isRetired()
+            ? "the handle is to an object in a worker that was recycled or reloaded; make the"
+                + " object again: "
+            : "the handle is to an object in a worker that has gone; make the object again: ");
   }
 
   /** Lets it run its exit handlers, for a limited time. It must be idle. */
@@ -251,13 +264,13 @@ final class Worker extends Peer {
 
   private void disconnect() {
     disconnected = true;
-    Channel.closeQuietly(listener);
-    channels.forEach(Channel::close);
+    child.stopListening();
+    links.forEach(Link::close);
   }
 
   private void cleanUp() {
     disconnect();
-    memory.close(); // first, so that no block that the table lets go of is used again
+    tensors.close(); // first, so that no block that the table lets go of is used again
     exports.clear();
     cleaned.countDown();
   }

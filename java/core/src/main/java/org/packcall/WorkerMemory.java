@@ -9,10 +9,8 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
-/**
- * The shared memory of one worker: blocks that carry Java's tensors to it, and views of its own.
- */
-final class WorkerMemory {
+/** The shared memory of one worker: blocks that carry tensors either way, and views of them. */
+final class WorkerMemory implements TensorCarrier {
   private static final int SLAB_BYTES = 1 << 20;
   private static final int SMALLEST_BLOCK = 256;
   private static final long MAX_IDLE_BYTES = 64 << 20;
@@ -20,8 +18,7 @@ final class WorkerMemory {
 
   private record Place(MappedFile file, long offset) {}
 
-  /** Room for a copy of one tensor, used again once both sides have let go of it. */
-  final class Block extends Storage {
+  private final class Block extends Room {
     private final Place place;
     private final long size;
 
@@ -30,9 +27,18 @@ final class WorkerMemory {
       this.size = size;
     }
 
-    /** Adds a count, for the export table. */
+    WorkerMemory owner() {
+      return WorkerMemory.this;
+    }
+
+    @Override
+    long size() {
+      return size;
+    }
+
+    @Override
     Peer.Placement placement() {
-      tryRetain();
+      retain();
       return new Peer.Placement(this, place.file().name, place.offset());
     }
 
@@ -91,19 +97,23 @@ final class WorkerMemory {
     prefix = workerName + "-";
   }
 
-  /** Where the worker can map {@code memory} as it stands; null if it must be copied. */
-  Peer.Placement inPlace(Storage memory) {
+  @Override
+  public Peer.Placement inPlace(Storage memory) {
+    if (memory instanceof Block block && block.owner() == this) {
+      return block.placement();
+    }
     SharedTensor whole =
         memory instanceof View view ? view.whole : memory instanceof SharedTensor own ? own : null;
     if (whole == null || whole.files != files) {
       return null;
     }
-    whole.tryRetain();
+    whole.retain();
     return new Peer.Placement(
         whole, whole.file.name, memory instanceof View view ? view.place.offset() : 0);
   }
 
-  Block allocate(long bytes) {
+  @Override
+  public Room allocate(long bytes) {
     long size =
         bytes > MAX_IDLE_BYTES
             ? bytes
@@ -147,7 +157,8 @@ final class WorkerMemory {
     place.file().discard();
   }
 
-  Storage view(Remote keeper, String name, long offset, long bytes) throws IOException {
+  @Override
+  public Storage view(Remote keeper, String name, long offset, long bytes) throws IOException {
     SharedTensor whole = files.tensors.get(name);
     MappedFile file = whole != null ? whole.file : mapping(name);
     if (offset < 0 || offset > file.size || bytes > file.size - offset) {
@@ -171,8 +182,8 @@ final class WorkerMemory {
     return file;
   }
 
-  /** For when the process has ended. */
-  void close() {
+  @Override
+  public void close() {
     synchronized (this) {
       closed = true;
       vacant.clear();

@@ -4,17 +4,12 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 
 /** A child interpreter as the operating system sees it: its end, and its last words. */
 final class WorkerProcess {
   private static final int TAIL_BYTES = 4096;
   private static final int TAIL_LINES = 30;
-  private static final Map<Integer, String> SIGNALS =
-      Map.of(
-          1, "SIGHUP", 2, "SIGINT", 3, "SIGQUIT", 4, "SIGILL", 6, "SIGABRT", 7, "SIGBUS", 8,
-          "SIGFPE", 9, "SIGKILL", 11, "SIGSEGV", 15, "SIGTERM");
 
   // Its stdin is the lifeline: once that closes, the worker removes the folders of the whole pool.
   // Process.destroy would close it.
@@ -25,10 +20,7 @@ final class WorkerProcess {
   private int tailLength;
   private volatile String killedBecause;
 
-  WorkerProcess(Installation installation, String... args) throws IOException {
-    ProcessBuilder builder =
-        installation.command("import packcall._hosts.worker.worker as w; w.main()");
-    builder.command().addAll(List.of(args));
+  WorkerProcess(ProcessBuilder builder) throws IOException {
     process =
         builder
             .redirectInput(ProcessBuilder.Redirect.PIPE)
@@ -133,21 +125,10 @@ final class WorkerProcess {
       drained.countDown(); // a child of its own holds the pipe open
     }
     int code = process.isAlive() ? -1 : process.exitValue();
-    return new WorkerDiedException(
-        context + "worker " + pid() + " " + describe(code), code, lastLines(), null);
-  }
-
-  private String describe(int code) {
-    if (killedBecause != null) {
-      return "was stopped because " + killedBecause;
-    }
-    // Java reports a signal as 128 and its number.
-    String signal = SIGNALS.get(code - 128);
-    if (signal == null) {
-      return "exited with code " + code;
-    }
-    return "was killed by "
-        + signal
-        + (signal.equals("SIGKILL") ? ", as happens when memory runs out" : "");
+    String how =
+        killedBecause == null
+            ? Platform.describeExit(code)
+            : "was stopped because " + killedBecause;
+    return Failures.workerDied(context + "worker " + pid() + " " + how, code, lastLines(), null);
   }
 }

@@ -10,21 +10,17 @@ import java.util.List;
 import java.util.Map;
 
 /** Fills one empty folder with a virtual environment, by running uv. */
-final class EnvironmentsInstaller {
+final class Installer {
   private static final String UV_REQUIREMENT = "uv>=0.9,<1";
   private static final String CONFLICT = "conflicting URLs for package `packcall`";
 
-  private final EnvironmentsCache cache;
-  private final EnvironmentsBase base;
-  private final EnvironmentsRequirements requirements;
+  private final Cache cache;
+  private final BasePython base;
+  private final Requirements requirements;
   private final Path folder;
   private final Path uv;
 
-  EnvironmentsInstaller(
-      EnvironmentsCache cache,
-      EnvironmentsBase base,
-      EnvironmentsRequirements requirements,
-      Path folder)
+  Installer(Cache cache, BasePython base, Requirements requirements, Path folder)
       throws IOException, InterruptedException {
     this.cache = cache;
     this.base = base;
@@ -34,7 +30,7 @@ final class EnvironmentsInstaller {
   }
 
   /** Installs the requirements, and this packcall unless they bring their own. */
-  void install(EnvironmentsPackage packcall) throws IOException, InterruptedException {
+  void install(OwnPackage packcall) throws IOException, InterruptedException {
     uv(List.of("venv", "--no-project", "--python", base.executable().toString(), folder.toString()))
         .require("uv made no environment", "Check " + uv + " and " + base.executable() + ".");
     List<String> files = new ArrayList<>();
@@ -50,7 +46,7 @@ final class EnvironmentsInstaller {
   }
 
   /** Adds packcall to what a lock file installed, and keeps every locked version. */
-  private void completeLock(EnvironmentsCommand installed, EnvironmentsPackage packcall)
+  private void completeLock(Command installed, OwnPackage packcall)
       throws IOException, InterruptedException {
     check(installed);
     if (pip("show", List.of("packcall")).status() != 0) {
@@ -62,19 +58,19 @@ final class EnvironmentsInstaller {
 
   // Once one requirement gives packcall's URL, uv asks no index for that name, whoever else needs
   // it. So ours is left out only when uv itself reports that the files give another.
-  private void installWith(EnvironmentsPackage packcall, List<String> files)
+  private void installWith(OwnPackage packcall, List<String> files)
       throws IOException, InterruptedException {
-    boolean missing = packcall instanceof EnvironmentsPackage.Missing;
+    boolean missing = packcall instanceof OwnPackage.Missing;
     List<String> arguments = new ArrayList<>(files);
     arguments.add(packcall.requirement(cache));
     if (missing) {
       arguments.add("--dry-run");
     }
-    EnvironmentsCommand attempt = pip("install", arguments);
+    Command attempt = pip("install", arguments);
     if (attempt.status() != 0 && attempt.errors().replaceAll("\\s+", " ").contains(CONFLICT)) {
       check(pip("install", files));
     } else if (missing) {
-      throw new EnvironmentsCommand.Failure(
+      throw new Command.Failure(
           "packcall itself is needed in it, but "
               + base.executable()
               + " does not have packcall and this jar carries no sources. Add the path of"
@@ -85,7 +81,7 @@ final class EnvironmentsInstaller {
     }
   }
 
-  private String check(EnvironmentsCommand command) throws IOException {
+  private String check(Command command) throws IOException {
     return command.require(
         "uv failed", "Correct what uv reports and start again; nothing of this attempt is kept.");
   }
@@ -94,14 +90,14 @@ final class EnvironmentsInstaller {
     return folder.resolve("bin/python").toString();
   }
 
-  private EnvironmentsCommand pip(String verb, List<String> arguments)
+  private Command pip(String verb, List<String> arguments)
       throws IOException, InterruptedException {
     List<String> command = new ArrayList<>(List.of("pip", verb, "--python", python()));
     command.addAll(arguments);
     return uv(command);
   }
 
-  private EnvironmentsCommand uv(List<String> arguments) throws IOException, InterruptedException {
+  private Command uv(List<String> arguments) throws IOException, InterruptedException {
     List<String> command = new ArrayList<>(List.of(uv.toString(), "--color=never"));
     command.addAll(arguments);
     Map<String, String> variables = new HashMap<>();
@@ -111,14 +107,14 @@ final class EnvironmentsInstaller {
     if (Files.exists(javaHome.resolve("bin/javac"))) {
       variables.put("JAVA_HOME", javaHome.toString());
     }
-    return EnvironmentsCommand.run(command, requirements.folder(), variables);
+    return Command.run(command, requirements.folder(), variables);
   }
 
   private Path findUv() throws IOException, InterruptedException {
     String chosen = Environments.setting("packcall.uv", "PACKCALL_UV");
     if (chosen != null) {
       if (!isProgram(Path.of(chosen))) {
-        throw new EnvironmentsCommand.Failure(
+        throw new Command.Failure(
             "packcall.uv or PACKCALL_UV is " + chosen + ", which is no program. Give uv's path.");
       }
       return Path.of(chosen).toAbsolutePath();
@@ -135,7 +131,7 @@ final class EnvironmentsInstaller {
         return candidate.resolve("uv");
       }
     }
-    return cache.get("uv", EnvironmentsCache.key(UV_REQUIREMENT), this::fetchUv).resolve("bin/uv");
+    return cache.get("uv", Cache.key(UV_REQUIREMENT), this::fetchUv).resolve("bin/uv");
   }
 
   private static boolean isProgram(Path file) {
@@ -149,7 +145,7 @@ final class EnvironmentsInstaller {
         List.of(
             List.of(base.executable().toString(), "-I", "-m", "venv", target.toString()),
             List.of(python, "-I", "-m", "pip", "install", "--only-binary=uv", UV_REQUIREMENT))) {
-      EnvironmentsCommand.run(command, target, Map.of())
+      Command.run(command, target, Map.of())
           .require(
               "uv is not on PATH, and pip could not fetch it",
               "Install uv, or give its path in the system property packcall.uv.");

@@ -8,11 +8,8 @@ import java.nio.file.Path;
 /**
  * Chooses the Python executable. The first setting that is present decides, even if it is wrong.
  */
-record Interpreter(Path executable, String origin) {
+record ChosenPython(Path executable, String origin) {
   private static final String[] VARIABLES = {"PACKCALL_PYTHON", "VIRTUAL_ENV", "CONDA_PREFIX"};
-  private static final String[] IN_FOLDER = {
-    "bin/python3", "bin/python", "Scripts/python.exe", "python.exe", "python3"
-  };
 
   static final String HOW_TO_CHOOSE =
       "Choose an interpreter, or a venv or conda folder, with Python.builder().executable(..),"
@@ -26,7 +23,7 @@ record Interpreter(Path executable, String origin) {
     return choose(chosenOrNull).executable;
   }
 
-  static Interpreter choose(Path chosenOrNull) {
+  static ChosenPython choose(Path chosenOrNull) {
     if (chosenOrNull != null) {
       return at(chosenOrNull, "executable(..)");
     }
@@ -45,42 +42,42 @@ record Interpreter(Path executable, String origin) {
     }
     Path onPath = searchPath("python3");
     if (onPath == null) {
-      throw new PackedException(
+      throw Failures.packed(
           "no Python was found; tried the system property packcall.python, PACKCALL_PYTHON,"
               + " VIRTUAL_ENV, CONDA_PREFIX, ./.venv and python3 on PATH. "
               + HOW_TO_CHOOSE);
     }
-    return new Interpreter(onPath, "python3 on PATH");
+    return new ChosenPython(onPath, "python3 on PATH");
   }
 
-  private static Interpreter named(String setting, String origin) {
+  private static ChosenPython named(String setting, String origin) {
     try {
       return at(Path.of(setting.strip()), origin);
     } catch (InvalidPathException unnameable) {
-      throw new PackedException(origin + " is " + setting + ". " + NEEDS_UTF8, unnameable);
+      throw Failures.packed(origin + " is " + setting + ". " + NEEDS_UTF8, unnameable);
     }
   }
 
   // Links are not followed: a venv's python is one, and its place is what selects the venv.
-  private static Interpreter at(Path setting, String origin) {
+  private static ChosenPython at(Path setting, String origin) {
     Path path = setting.toAbsolutePath();
     String problem = Files.exists(path) ? "is not executable" : "does not exist";
     if (Files.isDirectory(path)) {
-      for (String name : IN_FOLDER) {
+      for (String name : Platform.INTERPRETER_FILES) {
         if (isProgram(path.resolve(name))) {
-          return new Interpreter(path.resolve(name), origin);
+          return new ChosenPython(path.resolve(name), origin);
         }
       }
       problem = "is a folder with no working bin/python";
     } else if (isProgram(path)) {
-      return new Interpreter(path, origin);
+      return new ChosenPython(path, origin);
     } else if (setting.getParent() == null) {
       Path onPath = searchPath(setting.toString());
       if (onPath != null) {
-        return new Interpreter(onPath, origin);
+        return new ChosenPython(onPath, origin);
       }
     }
-    throw new PackedException(
+    throw Failures.packed(
         "the Python given by " + origin + ", " + path + ", " + problem + ". " + HOW_TO_CHOOSE);
   }
 

@@ -1,19 +1,17 @@
 package org.packcall;
 
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.locks.ReentrantLock;
 
 /** Which {@link Python} the static methods act on. In-process ones all share one registry. */
-final class Registries {
+final class DefaultPython {
   private static final List<Python> OPEN = new CopyOnWriteArrayList<>();
   private static final ReentrantLock FIRST_START = new ReentrantLock();
   private static volatile Python chosen;
   private static volatile boolean everOpened;
 
-  private Registries() {}
+  private DefaultPython() {}
 
   static void opened(Python python) {
     OPEN.add(python);
@@ -66,18 +64,5 @@ final class Registries {
     } finally {
       FIRST_START.unlock();
     }
-  }
-
-  static Set<Scope> openScopes() {
-    Set<Scope> scopes = new LinkedHashSet<>(List.of(Scope.LOCAL));
-    OPEN.forEach(python -> scopes.addAll(python.countedScopes()));
-    return scopes;
-  }
-
-  /** Every scope whose handles the interpreter in this process counts. */
-  static Set<Scope> inProcessScopes() {
-    Set<Scope> scopes = openScopes();
-    scopes.removeIf(scope -> scope != Scope.LOCAL && !(scope.transport instanceof InProcess));
-    return scopes;
   }
 }

@@ -25,7 +25,7 @@ import java.util.stream.Stream;
  * appears last, so readers need no lock. A virtual environment cannot be moved, which rules out a
  * rename; and with a new suffix for each attempt, the orphan of a killed JVM spoils only its own.
  */
-record EnvironmentsCache(Path root) {
+record Cache(Path root) {
   private static final Duration LONGEST_WAIT = Duration.ofHours(2);
 
   /** Fills an empty folder. */
@@ -33,17 +33,12 @@ record EnvironmentsCache(Path root) {
     void fill(Path folder) throws IOException, InterruptedException;
   }
 
-  static EnvironmentsCache ofUser() {
+  static Cache ofUser() {
     String chosen = Environments.setting("packcall.cache", "PACKCALL_CACHE");
     if (chosen != null) {
-      return new EnvironmentsCache(Path.of(chosen).toAbsolutePath());
+      return new Cache(Path.of(chosen).toAbsolutePath());
     }
-    String xdg = System.getenv("XDG_CACHE_HOME");
-    Path caches =
-        xdg != null && xdg.startsWith("/")
-            ? Path.of(xdg)
-            : Path.of(System.getProperty("user.home"), ".cache");
-    return new EnvironmentsCache(caches.resolve("packcall").toAbsolutePath());
+    return new Cache(Platform.userCaches().resolve("packcall").toAbsolutePath());
   }
 
   /** A short name that changes when any of the parts does. */
@@ -87,7 +82,7 @@ record EnvironmentsCache(Path root) {
     long deadline = System.nanoTime() + LONGEST_WAIT.toNanos();
     while (channel.tryLock() == null) {
       if (System.nanoTime() - deadline > 0) {
-        throw new EnvironmentsCommand.Failure(
+        throw new Command.Failure(
             "another process has held " + lock + " for too long. End it, and start again.");
       }
       Thread.sleep(50);
@@ -99,7 +94,7 @@ record EnvironmentsCache(Path root) {
     String prefix = link.getFileName() + ".";
     try (DirectoryStream<Path> unfinished =
         Files.newDirectoryStream(link.getParent(), prefix + "*")) {
-      unfinished.forEach(EnvironmentsCache::discard);
+      unfinished.forEach(Cache::discard);
     }
     Path folder = link.resolveSibling(prefix + UUID.randomUUID().toString().substring(0, 8));
     try {

@@ -13,7 +13,7 @@ import java.util.stream.Stream;
  * @param packcallVersion the version of packcall that it has installed, or the empty string
  * @param packcallFolders that installation's dist-info folder, then the package's own folders
  */
-record EnvironmentsBase(
+record BasePython(
     Path executable, String identity, String packcallVersion, List<Path> packcallFolders) {
 
   // Imports neither packcall nor importlib.metadata: each would slow every start.
@@ -38,18 +38,18 @@ record EnvironmentsBase(
       """;
 
   /** Asks an interpreter about itself; null stands for the one that would be started. */
-  static EnvironmentsBase probe(Path chosen) throws IOException, InterruptedException {
-    String python = Interpreter.locate(chosen).toString();
+  static BasePython probe(Path chosen) throws IOException, InterruptedException {
+    String python = ChosenPython.locate(chosen).toString();
     String reply =
-        EnvironmentsCommand.run(List.of(python, "-E", "-c", PROBE), null, Map.of())
+        Command.run(List.of(python, "-E", "-c", PROBE), null, Map.of())
             .require(python + " failed", "Choose another with Python.builder().executable(..).");
     // Start-up code may print before and after the reply.
     String[] facts = reply.substring(0, reply.lastIndexOf('\0') + 1).split("\0");
     if (facts.length < 3) {
-      throw new EnvironmentsCommand.Failure(
+      throw new Command.Failure(
           python + " is not Python. Choose another with Python.builder().executable(..).");
     }
-    return new EnvironmentsBase(
+    return new BasePython(
         Path.of(facts[1]),
         facts[2],
         facts.length > 3 ? facts[3] : "",

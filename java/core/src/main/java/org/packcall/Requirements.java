@@ -20,7 +20,7 @@ import java.util.regex.Pattern;
  *
  * @param fingerprint changes with the files, the files they include, and local packages they name
  */
-record EnvironmentsRequirements(List<Path> files, Format format, String fingerprint) {
+record Requirements(List<Path> files, Format format, String fingerprint) {
   private static final Pattern INCLUDE =
       Pattern.compile("(?:-r|-c|--requirements?|--constraints?)[\\s=]*[\"']?(.+?)[\"']?");
   private static final Pattern COMMENT = Pattern.compile("(^|\\s)#.*");
@@ -54,7 +54,7 @@ record EnvironmentsRequirements(List<Path> files, Format format, String fingerpr
     }
   }
 
-  static EnvironmentsRequirements read(List<Path> given) throws IOException {
+  static Requirements read(List<Path> given) throws IOException {
     if (given.isEmpty()) {
       throw new IllegalArgumentException("requirements(): give a requirements file or a lock file");
     }
@@ -69,7 +69,7 @@ record EnvironmentsRequirements(List<Path> files, Format format, String fingerpr
     if (format != Format.REQUIREMENTS) {
       refusePackcallFromIndex(first);
     }
-    return new EnvironmentsRequirements(files, format, String.join("\n", inputs.parts));
+    return new Requirements(files, format, String.join("\n", inputs.parts));
   }
 
   /** The folder that relative paths in the files start from. */
@@ -158,7 +158,7 @@ record EnvironmentsRequirements(List<Path> files, Format format, String fingerpr
       parts.add(path.toString());
       for (String name : List.of("", "pyproject.toml", "setup.py", "setup.cfg")) {
         if (Files.isRegularFile(path.resolve(name))) {
-          parts.add(EnvironmentsCache.stamp(path.resolve(name)));
+          parts.add(Cache.stamp(path.resolve(name)));
         }
       }
     }

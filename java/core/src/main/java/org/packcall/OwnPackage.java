@@ -16,7 +16,7 @@ import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
 
 /** The Python half of packcall, in a form that uv installs without asking an index for it. */
-sealed interface EnvironmentsPackage {
+sealed interface OwnPackage {
   /** Changes whenever the package does. */
   String fingerprint() throws IOException;
 
@@ -24,7 +24,7 @@ sealed interface EnvironmentsPackage {
   void writeTo(Path folder) throws IOException;
 
   /** Prefers what the base interpreter has installed, since that needs no compiler. */
-  static EnvironmentsPackage find(EnvironmentsBase base) throws IOException {
+  static OwnPackage find(BasePython base) throws IOException {
     Sources sources = Sources.ofThisJar();
     if (!base.packcallFolders().isEmpty()
         && (sources == null || sources.version().equals(base.packcallVersion()))) {
@@ -34,8 +34,8 @@ sealed interface EnvironmentsPackage {
   }
 
   /** The requirement that installs this package. Its stable path lets uv reuse what it built. */
-  default String requirement(EnvironmentsCache cache) throws IOException, InterruptedException {
-    Path folder = cache.get("packages", EnvironmentsCache.key(fingerprint()), this::writeTo);
+  default String requirement(Cache cache) throws IOException, InterruptedException {
+    Path folder = cache.get("packages", Cache.key(fingerprint()), this::writeTo);
     try (Stream<Path> entries = Files.list(folder)) {
       Path entry = entries.findAny().orElseThrow(() -> new IOException(folder + " is empty"));
       String requirement = "packcall @ " + entry.toUri();
@@ -43,16 +43,15 @@ sealed interface EnvironmentsPackage {
         return requirement;
       }
       // The hash is for requirements files that say --require-hashes.
-      byte[] hash = EnvironmentsCache.sha256(Files.readAllBytes(entry));
+      byte[] hash = Cache.sha256(Files.readAllBytes(entry));
       return requirement + "#sha256=" + HexFormat.of().formatHex(hash);
     }
   }
 
   /** An installation, packed back into a wheel. {@code files} maps its entries to their sources. */
-  record Installed(String version, Path distInfo, Map<String, Path> files)
-      implements EnvironmentsPackage {
+  record Installed(String version, Path distInfo, Map<String, Path> files) implements OwnPackage {
 
-    static Installed list(EnvironmentsBase base) throws IOException {
+    static Installed list(BasePython base) throws IOException {
       Map<String, Path> files = new TreeMap<>();
       List<Path> folders = base.packcallFolders();
       Path distInfo = folders.get(0);
@@ -74,7 +73,7 @@ sealed interface EnvironmentsPackage {
     public String fingerprint() throws IOException {
       StringBuilder stamps = new StringBuilder();
       for (Path file : files.values()) {
-        stamps.append(EnvironmentsCache.stamp(file));
+        stamps.append(Cache.stamp(file));
       }
       return stamps.toString();
     }
@@ -94,7 +93,7 @@ sealed interface EnvironmentsPackage {
           byte[] content = Files.readAllBytes(file.getValue());
           zip.putNextEntry(new ZipEntry(file.getKey()));
           zip.write(content);
-          byte[] hash = EnvironmentsCache.sha256(content);
+          byte[] hash = Cache.sha256(content);
           String encoded = Base64.getUrlEncoder().withoutPadding().encodeToString(hash);
           record.append(file.getKey() + ",sha256=" + encoded + "," + content.length + "\n");
         }
@@ -106,7 +105,7 @@ sealed interface EnvironmentsPackage {
   }
 
   /** The sources that the published jar carries; see java/core/build.gradle. uv compiles them. */
-  record Sources(String version, byte[] archive) implements EnvironmentsPackage {
+  record Sources(String version, byte[] archive) implements OwnPackage {
     /** Null for the jar in a wheel, which carries none. */
     static Sources ofThisJar() throws IOException {
       try (InputStream version = Environments.class.getResourceAsStream("python-sources.version");
@@ -119,7 +118,7 @@ sealed interface EnvironmentsPackage {
 
     @Override
     public String fingerprint() {
-      return HexFormat.of().formatHex(EnvironmentsCache.sha256(archive));
+      return HexFormat.of().formatHex(Cache.sha256(archive));
     }
 
     @Override
@@ -129,7 +128,7 @@ sealed interface EnvironmentsPackage {
   }
 
   /** A placeholder that is never installed: it holds the name, so that no index is asked for it. */
-  record Missing() implements EnvironmentsPackage {
+  record Missing() implements OwnPackage {
     @Override
     public String fingerprint() {
       return "missing";

@@ -11,7 +11,7 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 
 /** A program that has run to its end while an environment was built, and what it printed. */
-record EnvironmentsCommand(int status, String output, String errors) {
+record Command(int status, String output, String errors) {
   private static final Duration LONGEST_RUN = Duration.ofHours(1);
   private static final int LINES_SHOWN = 40;
 
@@ -25,7 +25,7 @@ record EnvironmentsCommand(int status, String output, String errors) {
   }
 
   /** Runs a program with no input, in a folder (null for the current one), with more variables. */
-  static EnvironmentsCommand run(List<String> command, Path folder, Map<String, String> variables)
+  static Command run(List<String> command, Path folder, Map<String, String> variables)
       throws IOException, InterruptedException {
     ProcessBuilder builder = new ProcessBuilder(command);
     builder.directory(folder == null ? null : folder.toFile());
@@ -38,7 +38,7 @@ record EnvironmentsCommand(int status, String output, String errors) {
     try {
       int status =
           await(builder.redirectOutput(output.toFile()).redirectError(errors.toFile()), command);
-      return new EnvironmentsCommand(status, read(output), read(errors));
+      return new Command(status, read(output), read(errors));
     } finally {
       Files.deleteIfExists(output);
       Files.deleteIfExists(errors);

@@ -1,0 +1,26 @@
+package org.packcall;
+
+import java.io.IOException;
+
+/** How tensors get to one other process, and back. */
+interface TensorCarrier {
+  /** Memory that both processes can reach. */
+  abstract class Room extends Storage {
+    abstract long size();
+
+    /** Adds a count, for the export table. */
+    abstract Peer.Placement placement();
+  }
+
+  /** Where Python can use {@code memory} as it stands; null if it must be copied. */
+  Peer.Placement inPlace(Storage memory);
+
+  /** At least so many bytes, which are used again once both sides have let go of them. */
+  Room allocate(long bytes);
+
+  /** A tensor that Python has described. On success it takes over {@code keeper}. */
+  Storage view(Remote keeper, String file, long offset, long bytes) throws IOException;
+
+  /** For when the process has ended. */
+  void close();
+}
