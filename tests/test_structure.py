@@ -41,7 +41,8 @@ def python_names():
 
 def java_names():
     with zipfile.ZipFile(jar_path()) as jar:
-        classes = [n[:-6].replace("/", ".") for n in jar.namelist() if n.endswith(".class")]
+        exported = (re.fullmatch(r"org/packcall/([\w$]+)\.class", n) for n in jar.namelist())
+        classes = [f"org.packcall.{found[1]}" for found in exported if found]
     javap = [find_java().home / "bin/javap", "-public", "-cp", jar_path(), *classes]
     listing = subprocess.run(javap, capture_output=True, text=True, check=True, timeout=120).stdout
     types = re.findall(
@@ -80,7 +81,7 @@ def test_public_python_names_have_docstrings():
 
 
 def test_public_java_names_have_javadoc(tmp_path):
-    sources = (PACKAGE.parents[1] / "java/core/src/main/java").rglob("*.java")
+    sources = ["--source-path", PACKAGE.parents[1] / "java/core/src/main/java", "org.packcall"]
     options = ["-quiet", "-encoding", "UTF-8", "-Xdoclint:missing", "-Xmaxwarns", "9999"]
     command = [find_java().home / "bin/javadoc", *options, "-d", tmp_path, *sources]
     report = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stderr

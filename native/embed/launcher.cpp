@@ -5,8 +5,8 @@
 #include "platform/libraries.h"
 
 // Opens `libraries` in order; the last is the extension. Returns the reason for a failure, or null.
-PACKCALL_EXPORT jbyteArray JNICALL Java_org_packcall_Native_open(JNIEnv* env, jclass natives,
-                                                                 jobjectArray libraries) {
+PACKCALL_EXPORT jbyteArray JNICALL
+Java_org_packcall_internal_embed_Native_open(JNIEnv* env, jclass natives, jobjectArray libraries) {
   using namespace packcall;
   void* library = nullptr;
   jsize count = env->GetArrayLength(libraries);

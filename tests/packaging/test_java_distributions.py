@@ -1,6 +1,7 @@
 """The published jars, as Gradle and Maven projects consume them."""
 
 import functools
+import io
 import shutil
 import threading
 import zipfile
@@ -44,20 +45,29 @@ def test_jars_have_sources_javadoc_and_module_names(sh, repository, artifact, mo
     assert {f"{public_class}.class", "META-INF/LICENSE"} <= set(entries(jar))
     assert f"{public_class}.java" in entries(published(repository, artifact, "-sources.jar"))
     assert f"{public_class}.html" in entries(published(repository, artifact, "-javadoc.jar"))
-    assert f"{module}@{VERSION} automatic" in sh("jar", "--describe-module", "--file", jar)
+    assert f"{module}@{VERSION} " in sh("jar", "--describe-module", "--file", jar)
 
 
 def test_the_core_jar_has_no_dependencies(repository):
     assert "<dependency>" not in published(repository, "packcall", ".pom").read_text()
 
 
-def test_the_wheel_and_gradle_give_the_same_classes(repository, wheel):
-    def classes(jar):
-        with zipfile.ZipFile(jar) as archive:
-            return {e.filename: e.CRC for e in archive.infolist() if e.filename.endswith(".class")}
+def contents(jar):
+    """Each builder writes a manifest and a module descriptor in its own way."""
+    own = ("/", "MANIFEST.MF", "module-info.class")
+    with zipfile.ZipFile(jar) as archive:
+        return {
+            e.filename: contents(io.BytesIO(archive.read(e)))
+            if e.filename.endswith(".zip")
+            else e.CRC
+            for e in archive.infolist()
+            if not e.filename.endswith(own)
+        }
 
+
+def test_the_wheel_and_gradle_give_the_same_jar(repository, wheel):
     with zipfile.ZipFile(wheel) as archive, archive.open("packcall/packcall.jar") as jar:
-        assert classes(jar) == classes(published(repository, "packcall", ".jar"))
+        assert contents(jar) == contents(published(repository, "packcall", ".jar"))
 
 
 def test_the_gradle_example_needs_no_python_package(

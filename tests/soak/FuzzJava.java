@@ -1,10 +1,14 @@
-package org.packcall;
+package org.packcall.internal.core;
 
 import java.io.BufferedInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
+import org.packcall.PackedException;
+import org.packcall.internal.tensor.Storage;
+import org.packcall.internal.tensor.TensorInfo;
+import org.packcall.internal.wire.Wire;
 
 /** Decodes the messages on stdin for so many seconds. Each must be read, or clearly refused. */
 final class FuzzJava extends Peer {
@@ -54,25 +58,25 @@ final class FuzzJava extends Peer {
   }
 
   @Override
-  void queueRelease(long id, int timesSentHome) {}
+  public void queueRelease(long id, int timesSentHome) {}
 
   @Override
-  Storage borrow(Remote keeper, String file, long address, long bytes) {
+  public Storage borrow(Remote keeper, String file, long address, long bytes) {
     return new Storage.OnDevice(keeper); // described, and never read
   }
 
   @Override
-  Scope callbackScope() {
+  public Scope callbackScope() {
     return SCOPE;
   }
 
   @Override
-  Remote resolve(Counted handle) {
+  public Remote resolve(Counted handle) {
     throw new AssertionError("nothing is sent");
   }
 
   @Override
-  Placement place(Storage memory, TensorInfo info, Message message) {
+  public Placement place(Storage memory, TensorInfo info, Message message) {
     throw new AssertionError("nothing is sent");
   }
 }

@@ -120,7 +120,11 @@ def sanitizers(options, scratch):
 
 
 def fuzz_java(options, scratch):
-    command = [*java_command(scratch, HERE / "FuzzJava.java"), "-Xmx256m", "org.packcall.FuzzJava"]
+    command = [
+        *java_command(scratch, HERE / "FuzzJava.java"),
+        "-Xmx256m",
+        "org.packcall.internal.core.FuzzJava",
+    ]
     source = [sys.executable, HERE / "messages.py", str(options.seed)]
     with subprocess.Popen(source, stdout=subprocess.PIPE) as messages:
         run(*command, options.seconds, stdin=messages.stdout)

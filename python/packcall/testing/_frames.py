@@ -58,7 +58,8 @@ def forget_crossings() -> None:
 
 
 def _is_ours(element: Any) -> bool:
-    return str(element.getClassName()).rpartition(".")[0] == "org.packcall"
+    package = str(element.getClassName()).rpartition(".")[0]
+    return package == "org.packcall" or package.startswith("org.packcall.internal")
 
 
 def _is_door(element: Any) -> bool:

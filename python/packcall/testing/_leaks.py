@@ -10,7 +10,7 @@ import packcall
 from packcall._core import ownership
 
 _SHOWN = 5
-_JAVA_PLUMBING = re.compile(r"\s*at (org\.junit\.|java\.base/|org\.packcall\.[A-Z])")
+_JAVA_PLUMBING = re.compile(r"\s*at (org\.junit\.|java\.base/|org\.packcall\.([A-Z]|internal\.))")
 
 
 class LeakCheck:

@@ -1,6 +1,14 @@
 package org.packcall;
 
 import java.util.List;
+import org.packcall.internal.Access;
+import org.packcall.internal.convert.Coercion;
+import org.packcall.internal.core.Claim;
+import org.packcall.internal.core.Counted;
+import org.packcall.internal.core.PoolCounts;
+import org.packcall.internal.core.Scope;
+import org.packcall.internal.tensor.Storage;
+import org.packcall.internal.tensor.TensorInfo;
 
 /** Lends this package's hidden members to the internal ones. Only {@link Access} may name it. */
 final class ApiAccess extends Access {

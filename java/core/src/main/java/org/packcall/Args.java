@@ -5,6 +5,8 @@ import java.util.Collections;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
+import org.packcall.internal.bind.Invocation;
+import org.packcall.internal.convert.Coercions;
 
 /** The arguments of one call, from {@link Function#args}. It is for use by one thread. */
 public final class Args {

@@ -1,6 +1,7 @@
 package org.packcall;
 
 import java.util.Objects;
+import org.packcall.internal.convert.ConverterTable;
 
 /**
  * Lets a class of your own cross as a Python class. The value travels as a payload of values that

@@ -1,6 +1,7 @@
 package org.packcall;
 
 import java.util.List;
+import org.packcall.internal.tensor.TensorInfo;
 
 /** Where a tensor's memory is: a kind of device, by DLPack's number, and an index. */
 public final class Device extends TVMValue {

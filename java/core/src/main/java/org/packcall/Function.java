@@ -7,6 +7,13 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
+import org.packcall.internal.bind.Callbacks;
+import org.packcall.internal.core.Call;
+import org.packcall.internal.core.Claim;
+import org.packcall.internal.core.Counted;
+import org.packcall.internal.core.Remote;
+import org.packcall.internal.core.Scope;
+import org.packcall.internal.wire.Mismatch;
 
 /**
  * A packed function: a handle to a function of either language. It is safe to share between

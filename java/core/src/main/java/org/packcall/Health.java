@@ -3,6 +3,7 @@ package org.packcall;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import org.packcall.internal.core.PoolCounts;
 
 /**
  * The state of a pool at one moment, from {@link Python#health()}. Taking it never waits for

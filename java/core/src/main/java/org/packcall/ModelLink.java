@@ -4,6 +4,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
+import org.packcall.internal.core.SetupStep;
 
 /**
  * A model or batched function that every interpreter of a {@link Python} keeps in step with a

@@ -1,6 +1,9 @@
 package org.packcall;
 
 import java.nio.file.Path;
+import org.packcall.internal.core.Claim;
+import org.packcall.internal.core.Counted;
+import org.packcall.internal.core.Scope;
 
 /** A collection of functions: a Python module, or a compiled library. */
 public final class Module extends TVMValue {

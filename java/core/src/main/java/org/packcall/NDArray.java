@@ -4,6 +4,13 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.Objects;
+import org.packcall.internal.core.Counted;
+import org.packcall.internal.core.Scope;
+import org.packcall.internal.tensor.DirectStorage;
+import org.packcall.internal.tensor.Elements;
+import org.packcall.internal.tensor.Storage;
+import org.packcall.internal.tensor.TensorInfo;
+import org.packcall.internal.wire.Mismatch;
 
 /**
  * A tensor in row-major order, which Python sees as a numpy array over the same memory. The memory

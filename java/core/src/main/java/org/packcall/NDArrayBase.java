@@ -2,6 +2,10 @@ package org.packcall;
 
 import java.lang.ref.Reference;
 import java.util.Arrays;
+import org.packcall.internal.core.Claim;
+import org.packcall.internal.core.Scope;
+import org.packcall.internal.tensor.Storage;
+import org.packcall.internal.tensor.TensorInfo;
 
 /** The base of {@link NDArray}, as in TVM: a tensor's description, and its memory. */
 public abstract class NDArrayBase extends TVMValue {

@@ -1,6 +1,12 @@
 package org.packcall;
 
 import java.util.List;
+import org.packcall.internal.convert.RecordShape;
+import org.packcall.internal.core.Call;
+import org.packcall.internal.core.Claim;
+import org.packcall.internal.core.Counted;
+import org.packcall.internal.core.Remote;
+import org.packcall.internal.core.Scope;
 
 /**
  * A handle to a Python object: a typed object, one of TVM's, or any other. It crosses back as that

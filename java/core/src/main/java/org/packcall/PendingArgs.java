@@ -2,6 +2,8 @@ package org.packcall;
 
 import java.lang.ref.WeakReference;
 import java.util.Arrays;
+import org.packcall.internal.convert.Descriptions;
+import org.packcall.internal.core.Call;
 
 /**
  * One thread's pushed arguments for one function. Those of a call in progress lie below {@code

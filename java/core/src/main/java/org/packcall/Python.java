@@ -9,6 +9,11 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
+import org.packcall.internal.core.Call;
+import org.packcall.internal.core.Claim;
+import org.packcall.internal.core.Scope;
+import org.packcall.internal.core.SetupStep;
+import org.packcall.internal.tensor.TensorInfo;
 
 /**
  * An interpreter in this process, or a pool of worker processes. It is safe from any thread.

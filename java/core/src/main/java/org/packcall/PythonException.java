@@ -2,6 +2,7 @@ package org.packcall;
 
 import java.util.Arrays;
 import java.util.Optional;
+import org.packcall.internal.core.Counted;
 
 /**
  * An exception that Python raised. Its stack trace starts with the Python frames, and its cause is

@@ -5,6 +5,15 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import org.packcall.internal.core.Logs;
+import org.packcall.internal.core.Scope;
+import org.packcall.internal.embed.InProcess;
+import org.packcall.internal.env.Environments;
+import org.packcall.internal.env.Installation;
+import org.packcall.internal.pool.PoolOptions;
+import org.packcall.internal.pool.WorkerPool;
+import org.packcall.internal.pool.local.LocalLauncher;
+import org.packcall.internal.util.Platform;
 
 /** The settings that {@link Python.Builder} has checked, and the starting of a Python by them. */
 final class Startup {

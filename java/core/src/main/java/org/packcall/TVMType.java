@@ -1,6 +1,7 @@
 package org.packcall;
 
 import java.util.Arrays;
+import org.packcall.internal.wire.Wire;
 
 /** The type of a tensor's elements, such as {@code new TVMType("float32")}. */
 public final class TVMType {

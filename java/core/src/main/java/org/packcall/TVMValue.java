@@ -5,6 +5,17 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.packcall.internal.bind.Callbacks;
+import org.packcall.internal.convert.Coercion;
+import org.packcall.internal.convert.Coercions;
+import org.packcall.internal.convert.Descriptions;
+import org.packcall.internal.convert.PlainValues;
+import org.packcall.internal.convert.RecordValue;
+import org.packcall.internal.convert.ValueReader;
+import org.packcall.internal.core.Claim;
+import org.packcall.internal.core.Counted;
+import org.packcall.internal.core.Scope;
+import org.packcall.internal.wire.Mismatch;
 
 /**
  * A value from a call. Each accessor returns it as one type, or throws {@link

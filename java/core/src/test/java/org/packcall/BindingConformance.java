@@ -22,6 +22,7 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.packcall.internal.bind.Callbacks;
 
 /** Functions, modules and objects as interfaces, and Java lambdas and methods as functions. */
 class BindingConformance {

@@ -1,0 +1,189 @@
+package org.packcall.internal.bind;
+
+import static org.packcall.internal.Access.API;
+
+import java.lang.invoke.MethodHandle;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.packcall.Function;
+import org.packcall.Module;
+import org.packcall.ObjectRef;
+import org.packcall.PythonException;
+import org.packcall.TVMValue;
+import org.packcall.internal.convert.Coercion;
+import org.packcall.internal.convert.Coercions;
+import org.packcall.internal.convert.Descriptions;
+import org.packcall.internal.convert.JavaType;
+import org.packcall.internal.convert.RecordValue;
+import org.packcall.internal.core.Scope;
+import org.packcall.internal.wire.Mismatch;
+
+/** To an interface: implements it with a function, or with the members of a module or object. */
+public final class Binder implements Coercion {
+  private final JavaType type;
+
+  /** Made at first use, as a method may return this interface. */
+  private volatile List<BoundMethod> methods;
+
+  public Binder(JavaType type) {
+    this.type = type;
+  }
+
+  @Override
+  public Object convert(Object plain) {
+    Object value = Coercions.unwrap(plain);
+    if (value == null || type.raw().isInstance(value) && !(value instanceof TVMValue)) {
+      return value;
+    }
+    Object wrapped = Callbacks.wrappedBy(value);
+    if (type.raw().isInstance(wrapped)) {
+      return wrapped;
+    }
+    if (value instanceof RecordValue record && record.original != null) {
+      value = record.original;
+    } else if (Callbacks.isLambda(value.getClass())) {
+      value = API.holding(value).asFunction();
+    }
+    if (value instanceof Function || value instanceof Module || value instanceof ObjectRef) {
+      return bind((TVMValue) value);
+    }
+    throw Descriptions.expected(type.raw().getSimpleName(), value);
+  }
+
+  @Override
+  public boolean isTyped() {
+    return false;
+  }
+
+  private List<BoundMethod> methods() {
+    if (methods == null) {
+      methods =
+          BoundClass.of(type.raw()).methods.stream()
+              .map(method -> new BoundMethod(type, method))
+              .toList();
+    }
+    return methods;
+  }
+
+  private Object bind(TVMValue source) {
+    List<BoundMethod> all = methods();
+    boolean isFunctional = Callbacks.countOperations(BoundClass.of(type.raw()).methods) == 1;
+    if (source instanceof Function && !isFunctional) {
+      throw new Mismatch(
+          "a function binds only to an interface with one abstract method, and %s is not one; bind its module"
+              .formatted(type.raw().getName()));
+    }
+    MethodHandle[] handles = new MethodHandle[all.size()];
+    Object[] targets = new Object[all.size()];
+    List<Function> members = new ArrayList<>();
+    try {
+      for (int i = 0; i < handles.length; i++) {
+        BoundMethod method = all.get(i);
+        if (method.closes) {
+          targets[i] = new Closer(source, findClose(source), members);
+          handles[i] = BoundMethod.RUN;
+          continue;
+        }
+        Function function;
+        if (source instanceof Function whole) {
+          function = checked(whole, method);
+        } else {
+          function = member(source, method, isFunctional);
+          members.add(function);
+        }
+        targets[i] = function;
+        handles[i] = method.handleFor(function);
+      }
+    } catch (RuntimeException failure) {
+      members.forEach(Function::release);
+      throw failure;
+    }
+    return BoundClass.of(type.raw()).create(handles, targets, source);
+  }
+
+  private Function checked(Function function, BoundMethod method) {
+    if (!API.isLocal(function)) {
+      try {
+        API.claim(function)
+            .scope
+            .builtin(
+                "check_arity", function, method.positionalCount, method.keywords, method.isVarargs);
+      } catch (PythonException failure) {
+        throw unbound(method, failure);
+      }
+    }
+    return function;
+  }
+
+  private Function member(TVMValue owner, BoundMethod method, boolean mayCallOwner) {
+    Scope scope = API.claim(owner).scope;
+    try {
+      TVMValue found =
+          scope.interpreters.shared(
+              scope,
+              false,
+              "bind_member",
+              owner,
+              method.pythonName,
+              method.positionalCount,
+              method.keywords,
+              method.isVarargs,
+              method.mayRead,
+              mayCallOwner);
+      return API.unowned(found.asFunction(), method.pythonName, false);
+    } catch (PythonException failure) {
+      throw unbound(method, failure);
+    }
+  }
+
+  private Mismatch unbound(BoundMethod method, PythonException failure) {
+    return new Mismatch(
+        "cannot bind "
+            + type.raw().getSimpleName()
+            + "."
+            + method.javaName
+            + ": "
+            + failure.getMessage(),
+        failure);
+  }
+
+  /** Null where the source has nothing to close. */
+  private static Function findClose(TVMValue source) {
+    if (source instanceof Function) {
+      return null;
+    }
+    Scope scope = API.claim(source).scope;
+    TVMValue found = scope.interpreters.shared(scope, false, "bind_close", source);
+    return API.unowned(found.asFunction(), "close", false);
+  }
+
+  /** The close() of a bound AutoCloseable: Python's own if there is one, then the handles. */
+  private static final class Closer implements Runnable {
+    private final AtomicBoolean closed = new AtomicBoolean();
+    private final TVMValue source;
+    private final Function close;
+    private final List<Function> members;
+
+    Closer(TVMValue source, Function close, List<Function> members) {
+      this.source = source;
+      this.close = close;
+      this.members = members;
+    }
+
+    @Override
+    public void run() {
+      if (closed.getAndSet(true)) {
+        return;
+      }
+      try (close) {
+        if (close != null) {
+          new Invocation(close).invoke(Coercions.of(void.class));
+        }
+      } finally {
+        members.forEach(Function::release);
+        source.release();
+      }
+    }
+  }
+}

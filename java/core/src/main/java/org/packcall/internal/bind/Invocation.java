@@ -1,0 +1,96 @@
+package org.packcall.internal.bind;
+
+import static org.packcall.internal.Access.API;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.packcall.Function;
+import org.packcall.TVMValue;
+import org.packcall.internal.Failures;
+import org.packcall.internal.convert.Coercion;
+import org.packcall.internal.convert.PlainValues;
+import org.packcall.internal.core.Call;
+import org.packcall.internal.core.Cursor;
+import org.packcall.internal.core.Task;
+import org.packcall.internal.util.Threads;
+import org.packcall.internal.wire.Mismatch;
+
+/** A call to a function of either language, with keywords. A null target gives a TVMValue. */
+public final class Invocation {
+  public final List<Object> positional = new ArrayList<>();
+  public final Map<String, Object> keywords = new LinkedHashMap<>();
+  public Function function;
+
+  public Invocation(Function function) {
+    this.function = function;
+  }
+
+  public Object invoke(Coercion target) {
+    if (!API.isLocal(function)) {
+      return begin(target).finish(target);
+    }
+    Supplier<Object> work = localCall(target);
+    return API.timeoutNanos(function) == 0
+        ? work.get()
+        : Task.start(Threads::background, work, () -> {}).await(API.timeoutNanos(function));
+  }
+
+  public CompletableFuture<Object> invokeAsync(Coercion target) {
+    return API.isLocal(function)
+        ? Task.start(Threads::background, localCall(target), () -> {})
+        : begin(target).finishAsync(target);
+  }
+
+  public Stream<Object> stream(Coercion item) {
+    try (TVMValue source = (TVMValue) invoke(null)) {
+      return Cursor.over(API.plain(source), item, API.timeoutNanos(function), true);
+    } catch (Mismatch mismatch) {
+      throw mismatch.in("result");
+    }
+  }
+
+  private Call begin(Coercion target) {
+    Call call = Call.to(function, Coercion.flagsFor(target)).putAll(positional.toArray());
+    keywords.forEach(call::putKeyword);
+    return call;
+  }
+
+  /** A Java function called from Java sees what it would if Python had called it. */
+  private Supplier<Object> localCall(Coercion target) {
+    Function.Callback callback = API.callback(function);
+    TVMValue[] args = new TVMValue[positional.size()];
+    Arrays.setAll(args, i -> received(positional.get(i), false, "argument " + (i + 1)));
+    Map<String, TVMValue> named = new LinkedHashMap<>();
+    keywords.forEach(
+        (name, value) -> named.put(name, received(value, false, "argument '" + name + "'")));
+    return () -> {
+      Object result;
+      try {
+        result = named.isEmpty() ? callback.invoke(args) : callback.invokeWithKeywords(args, named);
+      } catch (Exception failure) {
+        throw Failures.rethrow(failure);
+      }
+      TVMValue value = received(result, target == null || target.keepsHandle(), "result");
+      try {
+        return target == null ? value : API.convert(value, target);
+      } catch (Mismatch mismatch) {
+        value.release();
+        throw mismatch.in("result");
+      }
+    };
+  }
+
+  private static TVMValue received(Object value, boolean owned, String place) {
+    try {
+      return API.holding(PlainValues.normalize(value, owned));
+    } catch (Mismatch mismatch) {
+      throw mismatch.in(place);
+    }
+  }
+}

@@ -1,0 +1,167 @@
+package org.packcall.internal.bind;
+
+import static org.packcall.internal.Access.API;
+
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.lang.reflect.Type;
+import java.lang.reflect.TypeVariable;
+import java.util.Arrays;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.packcall.TVMValue;
+import org.packcall.internal.Failures;
+import org.packcall.internal.convert.Coercion;
+import org.packcall.internal.convert.Coercions;
+import org.packcall.internal.convert.JavaType;
+import org.packcall.internal.wire.Mismatch;
+
+/**
+ * Calls one Java method with values from Python, converted to its parameter types.
+ *
+ * <p>A lambda's class does not record its type arguments: a {@code Function<Integer, Integer>}
+ * seems to take any Object. But it casts its arguments before its body runs, and a failed cast
+ * names the class that was wanted. That is learned once for each lambda.
+ */
+final class JavaMethod {
+  private static final Pattern FAILED_CAST =
+      Pattern.compile("class (\\S+) cannot be cast to class (\\S+)");
+
+  /** An argument that no cast accepts. */
+  private static final class Sentinel {}
+
+  final Method method;
+  private final Class<?> owner;
+
+  /** (Object target, Object[] arguments) to Object. */
+  private final MethodHandle handle;
+
+  private volatile Coercion[] parameters;
+
+  JavaMethod(Class<?> owner, Method method) {
+    this.owner = owner;
+    this.method = method;
+    JavaType type = JavaType.of(owner);
+    parameters =
+        Arrays.stream(method.getGenericParameterTypes())
+            .map(parameter -> Coercions.of(type.member(parameter)))
+            .toArray(Coercion[]::new);
+    MethodHandle direct;
+    try {
+      method.trySetAccessible();
+      direct = MethodHandles.lookup().unreflect(method).asFixedArity();
+    } catch (IllegalAccessException closed) {
+      throw new IllegalArgumentException(
+          "cannot call " + method + "; open its package to packcall", closed);
+    }
+    if (Modifier.isStatic(method.getModifiers())) {
+      direct = MethodHandles.dropArguments(direct, 0, Object.class);
+    }
+    int count = method.getParameterCount();
+    handle =
+        direct.asType(MethodType.genericMethodType(count + 1)).asSpreader(Object[].class, count);
+  }
+
+  boolean takes(int count) {
+    int declared = method.getParameterCount();
+    return method.isVarArgs() ? count >= declared - 1 : count == declared;
+  }
+
+  Object call(Object target, TVMValue[] args) {
+    if (!takes(args.length)) {
+      throw new IllegalArgumentException(
+          "%s takes %d argument(s), not %d"
+              .formatted(Callbacks.nameOf(owner), method.getParameterCount(), args.length));
+    }
+    for (int attempt = 0; ; attempt++) {
+      Object[] values = convert(args);
+      try {
+        return invoke(target, values);
+      } catch (ClassCastException failure) {
+        if (attempt >= values.length || !precededBody(failure) || !learn(target, values)) {
+          throw failure;
+        }
+      }
+    }
+  }
+
+  /** Throws IllegalArgumentException, naming the argument that does not fit. */
+  Object[] convert(TVMValue[] args) {
+    Coercion[] coercions = parameters;
+    Object[] values = new Object[coercions.length];
+    int fixed = method.isVarArgs() ? values.length - 1 : values.length;
+    int index = 0;
+    try {
+      for (; index < fixed; index++) {
+        values[index] = API.convert(args[index], coercions[index]);
+      }
+      if (fixed < values.length) {
+        List<Object> rest = Arrays.stream(args, fixed, args.length).map(API::plain).toList();
+        values[fixed] = coercions[fixed].convert(rest);
+      }
+    } catch (Mismatch mismatch) {
+      throw mismatch.in("argument " + (index + 1));
+    }
+    return values;
+  }
+
+  Object invoke(Object target, Object[] values) {
+    try {
+      return (Object) handle.invokeExact(target, values);
+    } catch (Throwable failure) {
+      throw Failures.rethrow(failure); // a checked exception must reach Python as itself
+    }
+  }
+
+  /** The lambda's own frame is hidden, so one of its casts seems to fail in this class. */
+  private boolean precededBody(ClassCastException failure) {
+    StackTraceElement[] frames = failure.getStackTrace();
+    return Callbacks.isLambda(owner)
+        && frames.length > 0
+        && frames[0].getClassName().equals(JavaMethod.class.getName());
+  }
+
+  /**
+   * Tries a sentinel in each place. The body cannot run: either the sentinel is refused, or the
+   * value that has just been refused is still there.
+   */
+  private boolean learn(Object target, Object[] refused) {
+    Coercion[] learned = parameters.clone();
+    Type[] declared = method.getGenericParameterTypes();
+    boolean found = false;
+    for (int i = 0; i < refused.length; i++) {
+      if (!(declared[i] instanceof TypeVariable)) {
+        continue;
+      }
+      Object[] probe = refused.clone();
+      probe[i] = new Sentinel();
+      try {
+        invoke(target, probe);
+      } catch (ClassCastException failure) {
+        Class<?> wanted = precededBody(failure) ? wantedForSentinel(failure) : null;
+        if (wanted != null) {
+          learned[i] = Coercions.of(wanted);
+          found = true;
+        }
+      }
+    }
+    parameters = learned;
+    return found;
+  }
+
+  private Class<?> wantedForSentinel(ClassCastException failure) {
+    Matcher cast = FAILED_CAST.matcher(String.valueOf(failure.getMessage()));
+    if (!cast.lookingAt() || !cast.group(1).equals(Sentinel.class.getName())) {
+      return null;
+    }
+    try {
+      return Class.forName(cast.group(2), false, owner.getClassLoader());
+    } catch (ClassNotFoundException invisible) {
+      return null;
+    }
+  }
+}

@@ -1,0 +1,106 @@
+package org.packcall.internal.convert;
+
+import java.lang.reflect.Type;
+import java.util.Arrays;
+import java.util.Set;
+import org.packcall.TVMValue;
+import org.packcall.internal.bind.Binder;
+import org.packcall.internal.bind.Callbacks;
+import org.packcall.internal.util.PerClass;
+
+/** Chooses the {@link Coercion} for a Java type. */
+public final class Coercions {
+  private static final PerClass<Coercion> BY_CLASS =
+      new PerClass<>() {
+        @Override
+        public Coercion compute(Class<?> type) {
+          return create(JavaType.of(type));
+        }
+      };
+
+  private Coercions() {}
+
+  public static Coercion of(Type type) {
+    return type instanceof Class<?> raw ? BY_CLASS.get(raw) : of(JavaType.of(type));
+  }
+
+  public static Coercion of(JavaType type) {
+    return type.arguments().isEmpty() ? BY_CLASS.get(type.raw()) : create(type);
+  }
+
+  /** {@code kind} is List, Set, or another collection type of the JDK. */
+  public static Coercion collectionOf(Coercion item, Class<?> kind) {
+    return ContainerCoercions.collection(item, kind);
+  }
+
+  private static Coercion create(JavaType type) {
+    Class<?> raw = type.raw();
+    Coercion scalar = ScalarCoercions.of(raw);
+    if (scalar != null) {
+      return scalar;
+    }
+    if (raw == Object.class || TVMValue.class.isAssignableFrom(raw)) {
+      return new HandleCoercion(raw);
+    }
+    if (ConverterTable.isRegistered(raw)) {
+      return instanceOf(raw);
+    }
+    if (raw.isArray()) {
+      return new ArrayCoercion(raw, of(type.argument(0)));
+    }
+    if (raw.isEnum()) {
+      return ScalarCoercions.enumeration(raw);
+    }
+    if (raw.isRecord()) {
+      return new RecordCoercion(type);
+    }
+    Coercion container = ContainerCoercions.of(type);
+    if (container != null) {
+      return container;
+    }
+    if (VariantCoercion.suits(raw)) {
+      return new VariantCoercion(raw);
+    }
+    return raw.isInterface() ? new Binder(type) : instanceOf(raw);
+  }
+
+  private static Coercion instanceOf(Class<?> type) {
+    return plain -> {
+      Object value = unwrap(plain);
+      if (value == null || type.isInstance(value)) {
+        return value;
+      }
+      Object wrapped = Callbacks.wrappedBy(value);
+      if (type.isInstance(wrapped)) {
+        return wrapped;
+      }
+      throw Descriptions.expected(type.getSimpleName(), value);
+    };
+  }
+
+  /** A member of a Python enum counts as its plain value wherever no enum is wanted. */
+  public static Object unwrap(Object plain) {
+    return plain instanceof ValueReader.Member member ? member.plain() : plain;
+  }
+
+  /** Whether a value of this type can hold no handle of a record, at any depth. */
+  static boolean isTyped(JavaType type, Set<Class<?>> seen) {
+    Class<?> raw = type.raw();
+    if (raw.isRecord()) {
+      return !seen.add(raw)
+          ? type.arguments().stream().allMatch(argument -> isTyped(argument, seen))
+          : Arrays.stream(raw.getRecordComponents())
+              .allMatch(field -> isTyped(type.member(field.getGenericType()), seen));
+    }
+    if (VariantCoercion.suits(raw)) {
+      return raw.isSealed()
+          && Arrays.stream(raw.getPermittedSubclasses())
+              .allMatch(variant -> isTyped(JavaType.of(variant), seen));
+    }
+    if (type.arguments().isEmpty()) {
+      return of(type).isTyped();
+    }
+    return (raw.isArray() || ContainerCoercions.of(type) != null)
+        && type.arguments().stream().allMatch(argument -> isTyped(argument, seen));
+  }
+}

@@ -1,0 +1,241 @@
+package org.packcall.internal.convert;
+
+import static org.packcall.internal.Access.API;
+
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.LinkedList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntFunction;
+import java.util.stream.Stream;
+import org.packcall.NDArray;
+import org.packcall.ObjectRef;
+import org.packcall.internal.core.Cursor;
+import org.packcall.internal.wire.Mismatch;
+import org.packcall.internal.wire.Wire;
+
+/** To collections, maps, Optional and streams. */
+final class ContainerCoercions {
+  // The first class that is of the wanted type is used.
+  private static final List<Kind<Collection<Object>>> COLLECTIONS =
+      List.of(
+          new Kind<>(ArrayList.class, ArrayList::new),
+          new Kind<>(LinkedHashSet.class, size -> new LinkedHashSet<>()),
+          new Kind<>(TreeSet.class, size -> new TreeSet<>()),
+          new Kind<>(LinkedList.class, size -> new LinkedList<>()),
+          new Kind<>(ArrayDeque.class, ArrayDeque::new));
+  private static final List<Kind<Map<Object, Object>>> MAPS =
+      List.of(
+          new Kind<>(LinkedHashMap.class, size -> new LinkedHashMap<>()),
+          new Kind<>(TreeMap.class, size -> new TreeMap<>()),
+          new Kind<>(ConcurrentHashMap.class, ConcurrentHashMap::new));
+
+  private record Kind<T>(Class<?> type, IntFunction<T> create) {}
+
+  private ContainerCoercions() {}
+
+  /** Null if the type is not a container. */
+  static Coercion of(JavaType type) {
+    Class<?> raw = type.raw();
+    if (raw == Optional.class) {
+      return new ToOptional(Coercions.of(type.argument(0)));
+    }
+    if (raw == Stream.class || raw == Iterator.class || raw == Iterable.class) {
+      return new ToStream(raw, Coercions.of(type.argument(0)));
+    }
+    if (Collection.class.isAssignableFrom(raw) && find(COLLECTIONS, raw) != null) {
+      return collection(Coercions.of(type.argument(0)), raw);
+    }
+    if (Map.class.isAssignableFrom(raw) && find(MAPS, raw) != null) {
+      return new ToMap(
+          find(MAPS, raw), Coercions.of(type.argument(0)), Coercions.of(type.argument(1)));
+    }
+    return null;
+  }
+
+  static Coercion collection(Coercion item, Class<?> kind) {
+    return new ToCollection(kind, find(COLLECTIONS, kind), item);
+  }
+
+  private static <T> IntFunction<T> find(List<Kind<T>> kinds, Class<?> wanted) {
+    for (Kind<T> kind : kinds) {
+      if (wanted.isAssignableFrom(kind.type)) {
+        return kind.create;
+      }
+    }
+    return null;
+  }
+
+  private static Mismatch refusedBy(Object container, RuntimeException refusal) {
+    return new Mismatch(
+        "a " + container.getClass().getSimpleName() + " cannot hold this value", refusal);
+  }
+
+  private record ToCollection(Class<?> kind, IntFunction<Collection<Object>> create, Coercion item)
+      implements Coercion {
+    @Override
+    public Object convert(Object plain) {
+      if (plain == null) {
+        return null;
+      }
+      if (plain instanceof NDArray tensor) {
+        return convert(ArrayCoercion.toList(tensor));
+      }
+      if (!(plain instanceof Collection<?> items)) {
+        throw Descriptions.expected(kind.getSimpleName(), Coercions.unwrap(plain));
+      }
+      Collection<Object> converted = create.apply(items.size());
+      int index = 0;
+      try {
+        for (Object each : items) {
+          if (!add(converted, item.convert(each)) && items instanceof Set) {
+            throw new Mismatch("two items convert to the same value, so one would be lost");
+          }
+          index++;
+        }
+      } catch (Mismatch mismatch) {
+        throw mismatch.atIndex(index);
+      }
+      return converted;
+    }
+
+    @Override
+    public Object read(ValueReader reader) {
+      if (!reader.in.skipIf(Wire.LIST)) {
+        return convert(reader.readPlain());
+      }
+      int count = reader.enterList();
+      Collection<Object> converted = create.apply(count);
+      for (int index = 0; index < count; index++) {
+        try {
+          add(converted, item.read(reader));
+        } catch (Mismatch mismatch) {
+          throw mismatch.atIndex(index);
+        }
+      }
+      reader.leaveList();
+      return converted;
+    }
+
+    private static boolean add(Collection<Object> items, Object item) {
+      try {
+        return items.add(item);
+      } catch (ClassCastException | NullPointerException refusal) {
+        throw refusedBy(items, refusal);
+      }
+    }
+
+    @Override
+    public boolean isTyped() {
+      return item.isTyped();
+    }
+
+    @Override
+    public boolean copiesHandle() {
+      return true;
+    }
+  }
+
+  private record ToMap(IntFunction<Map<Object, Object>> create, Coercion key, Coercion value)
+      implements Coercion {
+    @Override
+    public Object convert(Object plain) {
+      if (plain == null) {
+        return null;
+      }
+      if (!(plain instanceof Map<?, ?> entries)) {
+        throw Descriptions.expected("Map", Coercions.unwrap(plain));
+      }
+      Map<Object, Object> converted = create.apply(entries.size());
+      for (Map.Entry<?, ?> entry : entries.entrySet()) {
+        int before = converted.size();
+        try {
+          converted.put(key.convert(entry.getKey()), value.convert(entry.getValue()));
+          if (converted.size() == before) {
+            throw new Mismatch("two keys convert to the same value, so one would be lost");
+          }
+        } catch (Mismatch mismatch) {
+          throw mismatch.atKey(Descriptions.key(Coercions.unwrap(entry.getKey())));
+        } catch (ClassCastException | NullPointerException refusal) {
+          throw refusedBy(converted, refusal)
+              .atKey(Descriptions.key(Coercions.unwrap(entry.getKey())));
+        }
+      }
+      return converted;
+    }
+
+    @Override
+    public boolean isTyped() {
+      return key.isTyped() && value.isTyped();
+    }
+  }
+
+  private record ToOptional(Coercion item) implements Coercion {
+    @Override
+    public Object convert(Object plain) {
+      return plain == null ? Optional.empty() : Optional.ofNullable(item.convert(plain));
+    }
+
+    @Override
+    public boolean isTyped() {
+      return item.isTyped();
+    }
+
+    @Override
+    public boolean keepsHandle() {
+      return item.keepsHandle();
+    }
+
+    @Override
+    public boolean copiesHandle() {
+      return item.copiesHandle();
+    }
+  }
+
+  /** Python's iterators are read lazily. */
+  private record ToStream(Class<?> kind, Coercion item) implements Coercion {
+    @Override
+    public Object convert(Object plain) {
+      if (plain instanceof Collection) {
+        List<?> items = (List<?>) collection(item, List.class).convert(plain);
+        return kind == Iterable.class
+            ? items
+            : kind == Stream.class ? items.stream() : items.iterator();
+      }
+      if (plain == null) {
+        return null;
+      }
+      if (kind == Iterable.class && plain instanceof ObjectRef) {
+        return (Iterable<Object>) () -> open(plain).iterator();
+      }
+      if (kind == Iterable.class && plain instanceof Iterable) {
+        return plain;
+      }
+      Stream<Object> items = open(plain);
+      return kind == Stream.class
+          ? items
+          : kind == Iterator.class ? items.iterator() : items.toList();
+    }
+
+    private Stream<Object> open(Object source) {
+      long timeoutNanos =
+          source instanceof ObjectRef object ? API.claim(object).scope.timeoutNanos : 0;
+      return Cursor.over(Coercions.unwrap(source), item, timeoutNanos, kind == Stream.class);
+    }
+
+    @Override
+    public boolean isTyped() {
+      return item.isTyped();
+    }
+  }
+}

@@ -1,0 +1,220 @@
+package org.packcall.internal.convert;
+
+import static org.packcall.internal.Access.API;
+
+import java.lang.invoke.MethodHandle;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
+import java.util.Set;
+import org.packcall.ObjectRef;
+import org.packcall.TypeKey;
+import org.packcall.internal.Failures;
+import org.packcall.internal.wire.Mismatch;
+import org.packcall.internal.wire.Wire;
+
+/** To a record, from a dataclass, a dict, a tuple, or the fields of any other object. */
+final class RecordCoercion implements Coercion {
+  private static final Set<Class<?>> MAY_BE_MISSING =
+      Set.of(Optional.class, OptionalInt.class, OptionalLong.class, OptionalDouble.class);
+
+  // A method handle takes 255 words at most, and the JIT gives up long before that.
+  private static final int MAX_IN_ORDER_FIELDS = 64;
+
+  private final JavaType type;
+  private final RecordShape shape;
+
+  /** Null if any key will do. */
+  private final String requiredKey;
+
+  /** Made at first use, as a record may contain its own type. */
+  private volatile Coercion[] fields;
+
+  private volatile Boolean typed;
+
+  /** For the Python class that came last. */
+  private volatile Places places;
+
+  /** Made at first use. */
+  private volatile MethodHandle inOrderReader;
+
+  /**
+   * Where each component is among a Python class's fields, or -1. {@code inOrder}: the class is
+   * accepted, and has just these fields in this order.
+   */
+  private record Places(RecordValue.Schema schema, int[] indexes, boolean inOrder) {}
+
+  RecordCoercion(JavaType type) {
+    this.type = type;
+    shape = RecordShape.of(type.raw());
+    requiredKey =
+        type.raw().isAnnotationPresent(TypeKey.class) ? RecordShape.typeKey(type.raw()) : null;
+  }
+
+  /** The key of a Python object's own type; null for a value that has none. */
+  static String keyOf(Object plain) {
+    if (plain instanceof ObjectRef object) {
+      return object.typeKey();
+    }
+    return plain instanceof RecordValue record ? record.schema.typeKey() : null;
+  }
+
+  @Override
+  public Object convert(Object plain) {
+    if (plain == null || type.raw().isInstance(plain)) {
+      return plain;
+    }
+    String key = requiredKey == null ? null : keyOf(plain);
+    if (key != null && !key.equals(requiredKey) && !isSubtype(plain)) {
+      throw new Mismatch("cannot cast " + key + " to " + requiredKey);
+    }
+    if (plain instanceof RecordValue record) {
+      return build(byPlace(record));
+    }
+    if (plain instanceof Map<?, ?> given) {
+      return build(byName(given));
+    }
+    if (plain instanceof ObjectRef object) {
+      return build(byName(attributes(object)));
+    }
+    if (plain instanceof List<?> items && items.size() == shape.names.length) {
+      return build(items.toArray(new Object[0]));
+    }
+    throw Descriptions.expected(type.raw().getSimpleName(), Coercions.unwrap(plain));
+  }
+
+  @Override
+  public Object read(ValueReader reader) {
+    if (!reader.in.skipIf(Wire.RECORD)) {
+      return convert(reader.readPlain());
+    }
+    RecordValue.Schema schema = reader.enterRecord();
+    if (!placesIn(schema).inOrder) {
+      return convert(reader.readFields(schema));
+    }
+    if (inOrderReader == null) {
+      inOrderReader = shape.reader(fields());
+    }
+    try {
+      Object record = (Object) inOrderReader.invokeExact(reader);
+      reader.leaveRecord();
+      return record;
+    } catch (Throwable failure) {
+      throw Failures.rethrow(failure);
+    }
+  }
+
+  private boolean isSubtype(Object plain) {
+    return plain instanceof RecordValue record
+        ? record.schema.typeKeys().contains(requiredKey)
+        : ((ObjectRef) plain).isInstance(requiredKey);
+  }
+
+  /** Only the wanted ones are fetched, so that properties count and other fields cost nothing. */
+  private Map<?, ?> attributes(ObjectRef object) {
+    Set<String> wanted = new LinkedHashSet<>(Arrays.asList(shape.names));
+    wanted.addAll(Arrays.asList(shape.snakeNames));
+    return (Map<?, ?>)
+        API.plain(API.claim(object).scope.builtin("field_values", object, List.copyOf(wanted)));
+  }
+
+  private Places placesIn(RecordValue.Schema schema) {
+    Places known = places;
+    return known != null && known.schema == schema ? known : (places = match(schema));
+  }
+
+  private Places match(RecordValue.Schema schema) {
+    List<String> given = schema.names();
+    int[] indexes = new int[shape.names.length];
+    boolean inOrder =
+        given.size() == indexes.length
+            && indexes.length <= MAX_IN_ORDER_FIELDS
+            && (requiredKey == null || schema.typeKeys().contains(requiredKey));
+    for (int i = 0; i < indexes.length; i++) {
+      indexes[i] =
+          given.indexOf(given.contains(shape.names[i]) ? shape.names[i] : shape.snakeNames[i]);
+      inOrder &= indexes[i] == i;
+    }
+    return new Places(schema, indexes, inOrder);
+  }
+
+  private Object[] byPlace(RecordValue record) {
+    Places known = placesIn(record.schema);
+    Object[] values = new Object[known.indexes.length];
+    for (int i = 0; i < values.length; i++) {
+      values[i] = known.indexes[i] < 0 ? byOtherName(record, i) : record.fields[known.indexes[i]];
+    }
+    return values;
+  }
+
+  private Object[] byName(Map<?, ?> given) {
+    Object[] values = new Object[shape.names.length];
+    for (int i = 0; i < values.length; i++) {
+      Object value = given.get(shape.names[i]);
+      values[i] = value != null ? value : byOtherName(given, i);
+    }
+    return values;
+  }
+
+  private Object byOtherName(Map<?, ?> given, int index) {
+    if (given.containsKey(shape.names[index])) {
+      return null;
+    }
+    String name = shape.snakeNames[index];
+    Object value = given.get(name);
+    if (value == null
+        && !given.containsKey(name)
+        && !MAY_BE_MISSING.contains(type.raw().getRecordComponents()[index].getType())) {
+      throw new Mismatch(
+              "%s needs this field; got only %s"
+                  .formatted(
+                      type.raw().getSimpleName(), Descriptions.preview(given.keySet().toString())))
+          .atField(shape.names[index]);
+    }
+    return value;
+  }
+
+  private Object build(Object[] values) {
+    Coercion[] coercions = fields();
+    int index = 0;
+    try {
+      for (; index < values.length; index++) {
+        values[index] = coercions[index].convert(values[index]);
+      }
+    } catch (Mismatch mismatch) {
+      throw mismatch.atField(shape.names[index]);
+    }
+    return shape.construct(values);
+  }
+
+  private Coercion[] fields() {
+    Coercion[] known = fields;
+    if (known == null) {
+      known =
+          Arrays.stream(type.raw().getRecordComponents())
+              .map(component -> Coercions.of(type.member(component.getGenericType())))
+              .toArray(Coercion[]::new);
+      fields = known;
+    }
+    return known;
+  }
+
+  @Override
+  public boolean isTyped() {
+    if (typed == null) {
+      typed = Coercions.isTyped(type, new HashSet<>());
+    }
+    return typed;
+  }
+
+  @Override
+  public boolean copiesHandle() {
+    return true;
+  }
+}

@@ -1,0 +1,111 @@
+package org.packcall.internal.core;
+
+import static org.packcall.internal.Access.API;
+
+import java.util.Collection;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Spliterators;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
+import org.packcall.ObjectRef;
+import org.packcall.TVMValue;
+import org.packcall.WorkerDiedException;
+import org.packcall.internal.convert.Coercion;
+import org.packcall.internal.convert.Coercions;
+import org.packcall.internal.convert.Descriptions;
+import org.packcall.internal.convert.PlainValues;
+import org.packcall.internal.util.Threads;
+
+/** Pulls the items of a Python iterable one at a time, for a Stream. */
+public final class Cursor extends Spliterators.AbstractSpliterator<Object> {
+  private final Scope scope;
+  private final TVMValue handle;
+  private final Coercion step;
+  private final long timeoutNanos;
+  private boolean advancing;
+  private boolean closed;
+
+  private Cursor(ObjectRef source, Coercion item, long timeoutNanos, boolean owned) {
+    super(Long.MAX_VALUE, ORDERED);
+    this.scope = API.claim(source).scope;
+    try (TVMValue cursor = scope.builtin("cursor", source)) {
+      this.handle = API.duplicate(cursor, owned);
+    }
+    this.step = Coercions.collectionOf(item, List.class);
+    this.timeoutNanos = timeoutNanos;
+  }
+
+  /**
+   * The stream has a handle of its own, so {@code source} may be released. It is {@code owned} if
+   * the user can close it, which an Iterator's cannot.
+   */
+  public static Stream<Object> over(
+      Object source, Coercion item, long timeoutNanos, boolean owned) {
+    if (source instanceof ObjectRef iterable) {
+      Cursor cursor = new Cursor(iterable, item, timeoutNanos, owned);
+      return StreamSupport.stream(cursor, false).onClose(cursor::close);
+    }
+    Stream<?> items;
+    if (source instanceof Stream<?> stream) {
+      items = stream;
+    } else if (source instanceof Iterator<?> iterator) {
+      items = StreamSupport.stream(Spliterators.spliteratorUnknownSize(iterator, ORDERED), false);
+    } else if (source instanceof Collection<?> collection) {
+      items = collection.stream();
+    } else {
+      throw Descriptions.expected("a generator or another iterable", source);
+    }
+    return items.map(value -> item.convert(PlainValues.unwrap(value)));
+  }
+
+  @Override
+  public boolean tryAdvance(Consumer<? super Object> action) {
+    synchronized (this) {
+      if (closed) {
+        return false;
+      }
+      advancing = true;
+    }
+    List<?> next = null;
+    try {
+      next = (List<?>) Call.named(scope, "advance", timeoutNanos, handle).finish(step);
+    } finally {
+      boolean ends;
+      synchronized (this) {
+        advancing = false;
+        ends = closed |= next == null || next.isEmpty();
+      }
+      if (ends) {
+        finish(next != null && !next.isEmpty());
+      }
+    }
+    next.forEach(action);
+    return !next.isEmpty();
+  }
+
+  /** A running generator cannot be closed, so a thread that is advancing it does that after. */
+  private void close() {
+    synchronized (this) {
+      boolean leftToOthers = closed || advancing;
+      closed = true;
+      if (leftToOthers) {
+        return;
+      }
+    }
+    finish(true);
+  }
+
+  private void finish(boolean suspended) {
+    try {
+      if (suspended && !scope.isClosed()) {
+        Call.named(scope, "close_cursor", timeoutNanos, handle).finishValue();
+      }
+    } catch (WorkerDiedException gone) {
+      Threads.log(System.Logger.Level.DEBUG, "a generator died with its worker", gone);
+    } finally {
+      handle.release();
+    }
+  }
+}

@@ -1,0 +1,76 @@
+package org.packcall.internal.core;
+
+import static org.packcall.internal.Access.API;
+
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.Executor;
+import org.packcall.Function;
+import org.packcall.Health;
+import org.packcall.NDArray;
+import org.packcall.TVMType;
+import org.packcall.TVMValue;
+import org.packcall.internal.util.Threads;
+
+/** A single interpreter, in which set-up is a call like any other. */
+public final class OneInterpreter implements Interpreters {
+  private static final Executor ASYNC_CALLS = new Threads.Lanes(256);
+
+  /** For the library's own calls. It is never closed. */
+  public final Scope root;
+
+  public OneInterpreter(Transport transport) {
+    root = new Scope(transport, this, 0);
+  }
+
+  @Override
+  public Executor executor() {
+    return ASYNC_CALLS;
+  }
+
+  @Override
+  public TVMValue setUp(Scope scope, SetupStep step) {
+    return Call.named(scope, step.builtin(), step.timeoutNanos(), step.args()).finishValue();
+  }
+
+  @Override
+  public TVMValue shared(Scope scope, boolean eager, String builtin, Object... args) {
+    return scope.builtin(builtin, args);
+  }
+
+  @Override
+  public List<Object> askEach(Scope scope, Function function, Object argument) {
+    try (TVMValue answer = scope.builtin("call", function, argument)) {
+      return Collections.singletonList(API.plain(answer));
+    }
+  }
+
+  @Override
+  public NDArray empty(Scope scope, long[] shape, TVMType type) {
+    return scope
+        .builtin("empty", Arrays.stream(shape).boxed().toList(), type.toString())
+        .asNDArray();
+  }
+
+  @Override
+  public Scope callbackScope() {
+    return root;
+  }
+
+  @Override
+  public List<String> pythonHandleSites() {
+    return root.builtin("live_handle_sites").asList().stream().map(String.class::cast).toList();
+  }
+
+  @Override
+  public void reload() {
+    throw new UnsupportedOperationException(
+        "the in-process interpreter cannot be replaced; start Python with workers(n)");
+  }
+
+  @Override
+  public Health health() {
+    return API.health(true, 0, List.of(), 0, new PoolCounts(0, 0, 0, 0, 0), null);
+  }
+}

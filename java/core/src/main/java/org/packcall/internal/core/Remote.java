@@ -1,0 +1,52 @@
+package org.packcall.internal.core;
+
+import java.util.List;
+import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
+
+/** A hold on one entry in a Python process's handle table. */
+public final class Remote extends Counted {
+  private static final AtomicIntegerFieldUpdater<Remote> SENT =
+      AtomicIntegerFieldUpdater.newUpdater(Remote.class, "timesSentHome");
+  private static final AtomicIntegerFieldUpdater<Remote> PINNED =
+      AtomicIntegerFieldUpdater.newUpdater(Remote.class, "pinned");
+
+  public final Peer peer;
+  public final long id;
+  private final long bytes;
+  private volatile int timesSentHome;
+  private volatile int pinned;
+
+  /** While it {@code pins}, a retired worker stays alive for it. */
+  Remote(Peer peer, long id, long bytes, boolean pins) {
+    this.peer = peer;
+    this.id = id;
+    this.bytes = bytes;
+    if (pins) {
+      PINNED.lazySet(this, 1);
+      peer.pins.incrementAndGet();
+    }
+    peer.pressure.add(bytes);
+  }
+
+  void countSentHome() {
+    SENT.incrementAndGet(this);
+  }
+
+  public void unpin() {
+    if (pinned == 1 && PINNED.compareAndSet(this, 1, 0)) {
+      peer.pins.decrementAndGet();
+    }
+  }
+
+  @Override
+  public Object identity() {
+    return List.of(peer, id);
+  }
+
+  @Override
+  public void free() {
+    unpin();
+    peer.pressure.subtract(bytes);
+    peer.queueRelease(id, timesSentHome);
+  }
+}

@@ -1,0 +1,20 @@
+package org.packcall.internal.core;
+
+import org.packcall.Python;
+
+/** Carries calls to Python. Nothing above it asks how, or which side started the other. */
+public interface Transport {
+  /**
+   * Sets the call's target, seals and sends it, and leaves its reply in the same frame, opened.
+   * Calls from Python are served on this thread meanwhile.
+   */
+  void exchange(Call call);
+
+  /** Whether the call must run on another thread while its caller waits. */
+  default boolean needsHelperThread(Call call) {
+    return false;
+  }
+
+  /** Ends a {@link Python} object, and closes its scope. Returns in bounded time. */
+  void close(Scope scope);
+}

@@ -1,0 +1,60 @@
+package org.packcall.internal.embed;
+
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import org.packcall.internal.core.CallPool;
+import org.packcall.internal.core.Scope;
+import org.packcall.internal.util.Threads;
+
+/**
+ * Stops the Python code of in-process calls whose thread has been interrupted. Such a thread is in
+ * native code and notices nothing itself, so the housekeeper looks for it; a call pays nothing.
+ */
+final class Interrupts {
+  /** Long enough for the Python code's own clean-up, in case it swallowed the first. */
+  private static final long REPEAT_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+  private final Scope root;
+
+  /** For each interrupted call, by id, when to cancel it next. */
+  private final Map<Integer, Long> due = new ConcurrentHashMap<>();
+
+  Interrupts(Scope root) {
+    this.root = root;
+  }
+
+  /** Returns whether any call is running. */
+  boolean look() {
+    Set<Integer> running = new HashSet<>();
+    CallPool.forEachLeased(
+        call -> {
+          int id = call.runningId;
+          if (id != 0 && call.scope.transport == root.transport) {
+            running.add(id);
+            if (call.runner.isInterrupted() && call.runningId == id) {
+              consider(id);
+            }
+          }
+        });
+    due.keySet().retainAll(running);
+    return !running.isEmpty();
+  }
+
+  /** A call must be seen twice, so that an interrupted thread can still make short ones. */
+  private void consider(int id) {
+    long now = System.nanoTime();
+    Long when = due.putIfAbsent(id, now);
+    if (when != null && now - when >= 0) {
+      due.put(id, now + REPEAT_NANOS);
+      Threads.background(
+          () -> {
+            if (!root.builtin("cancel", id).asBoolean()) {
+              due.remove(id); // it has finished, or has yet to get the GIL
+            }
+          });
+    }
+  }
+}

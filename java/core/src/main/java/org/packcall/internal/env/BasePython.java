@@ -1,0 +1,58 @@
+package org.packcall.internal.env;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/**
+ * The interpreter that an environment is built on.
+ *
+ * @param identity differs between installations of Python, but not between their environments
+ * @param packcallVersion the version of packcall that it has installed, or the empty string
+ * @param packcallFolders that installation's dist-info folder, then the package's own folders
+ */
+record BasePython(
+    Path executable, String identity, String packcallVersion, List<Path> packcallFolders) {
+
+  // Imports neither packcall nor importlib.metadata: each would slow every start.
+  private static final String PROBE =
+      """
+      import sys
+      del sys.path[0]  # the current folder
+      import glob, importlib.util, os
+      if sys.version_info < (3, 10):
+          sys.exit("packcall needs Python 3.10 or later, and this is " + sys.version.split()[0])
+      facts = [sys.executable, os.path.realpath(sys.base_prefix) + sys.abiflags + sys.version]
+      spec = importlib.util.find_spec("packcall")
+      folders = list(spec and spec.submodule_search_locations or [])
+      records = [
+          record
+          for folder in folders
+          for record in glob.glob(glob.escape(folder) + "-*.dist-info")
+      ]
+      if records:
+          facts += [records[0].rsplit("-", 2)[1][: -len(".dist")], records[0], *folders]
+      sys.stdout.buffer.write(os.fsencode("\\0" + "\\0".join(facts) + "\\0"))
+      """;
+
+  /** Asks an interpreter about itself; null stands for the one that would be started. */
+  static BasePython probe(Path chosen) throws IOException, InterruptedException {
+    String python = ChosenPython.locate(chosen).toString();
+    String reply =
+        Command.run(List.of(python, "-E", "-c", PROBE), null, Map.of())
+            .require(python + " failed", "Choose another with Python.builder().executable(..).");
+    // Start-up code may print before and after the reply.
+    String[] facts = reply.substring(0, reply.lastIndexOf('\0') + 1).split("\0");
+    if (facts.length < 3) {
+      throw new Command.Failure(
+          python + " is not Python. Choose another with Python.builder().executable(..).");
+    }
+    return new BasePython(
+        Path.of(facts[1]),
+        facts[2],
+        facts.length > 3 ? facts[3] : "",
+        Stream.of(facts).skip(4).map(Path::of).toList());
+  }
+}

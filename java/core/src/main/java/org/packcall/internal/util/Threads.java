@@ -1,0 +1,170 @@
+package org.packcall.internal.util;
+
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.security.PrivilegedAction;
+import java.util.ArrayDeque;
+import java.util.Queue;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionHandler;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.packcall.internal.Failures;
+
+/** The library's own threads: named daemons, with stacks large enough for Python's libraries. */
+public final class Threads {
+  /** Native code would pin a virtual thread's carrier, so its calls run on these. */
+  public static final Executor FOR_VIRTUAL_CALLERS = new Lanes(256);
+
+  private static final long STACK_BYTES = 8 << 20;
+  private static final MethodHandle IS_VIRTUAL = findIsVirtual();
+
+  /** Made when first needed. */
+  private static final class Pool implements ThreadFactory, RejectedExecutionHandler {
+    private static final AtomicInteger NUMBERS = new AtomicInteger();
+
+    /** A burst can need hundreds, at 100 KB and more each, so these leave as soon as it is over. */
+    private static final Executor SURPLUS = create(Integer.MAX_VALUE, 100);
+
+    /** These stay, with what Python keeps for each thread. */
+    static final Executor THREADS = create(16, 10_000);
+
+    private static Executor create(int most, long idleMillis) {
+      Pool pool = new Pool();
+      return new ThreadPoolExecutor(
+          0, most, idleMillis, TimeUnit.MILLISECONDS, new SynchronousQueue<>(), pool, pool);
+    }
+
+    @Override
+    public Thread newThread(Runnable work) {
+      return daemon("packcall-" + NUMBERS.incrementAndGet(), work);
+    }
+
+    @Override
+    public void rejectedExecution(Runnable work, ThreadPoolExecutor full) {
+      SURPLUS.execute(work);
+    }
+  }
+
+  /** Runs at most so many tasks at once; the others wait their turn. */
+  public static final class Lanes implements Executor {
+    private final Queue<Runnable> waiting = new ArrayDeque<>();
+    private int vacant;
+
+    public Lanes(int count) {
+      vacant = count;
+    }
+
+    @Override
+    public void execute(Runnable task) {
+      synchronized (this) {
+        if (vacant == 0) {
+          waiting.add(task);
+          return;
+        }
+        vacant--;
+      }
+      background(
+          () -> {
+            for (Runnable next = task; next != null; next = following()) {
+              next.run();
+            }
+          });
+    }
+
+    private synchronized Runnable following() {
+      vacant += waiting.isEmpty() ? 1 : 0;
+      return waiting.poll();
+    }
+  }
+
+  private Threads() {}
+
+  private static MethodHandle findIsVirtual() {
+    try {
+      return Runtime.version().feature() < 21
+          ? null
+          : MethodHandles.publicLookup()
+              .findVirtual(Thread.class, "isVirtual", MethodType.methodType(boolean.class));
+    } catch (ReflectiveOperationException impossible) {
+      throw new AssertionError(impossible);
+    }
+  }
+
+  public static boolean onVirtualThread() {
+    try {
+      return IS_VIRTUAL != null && (boolean) IS_VIRTUAL.invokeExact(Thread.currentThread());
+    } catch (Throwable failure) {
+      throw Failures.rethrow(failure);
+    }
+  }
+
+  /** Before JDK 24, a thread keeps the loaders on its maker's stack, up to a privileged frame. */
+  private record Unattached(String name, Runnable work) implements PrivilegedAction<Thread> {
+    @Override
+    public Thread run() {
+      return new Thread(null, work, name, STACK_BYTES, false);
+    }
+  }
+
+  /** Not yet started. */
+  @SuppressWarnings("removal")
+  public static Thread daemon(String name, Runnable work) {
+    Unattached make = new Unattached(name, work);
+    Thread thread =
+        Runtime.version().feature() < 24
+            ? java.security.AccessController.doPrivileged(make)
+            : make.run();
+    thread.setDaemon(true);
+    thread.setContextClassLoader(Threads.class.getClassLoader());
+    return thread;
+  }
+
+  public static void background(Runnable work) {
+    Pool.THREADS.execute(work);
+  }
+
+  /** Runs {@code work} elsewhere and waits a limited time; false if it has not finished. */
+  public static boolean runWithin(long millis, Runnable work) {
+    CountDownLatch done = new CountDownLatch(1);
+    background(
+        () -> {
+          try {
+            work.run();
+          } catch (RuntimeException failure) {
+            log(System.Logger.Level.DEBUG, "background work failed", failure);
+          } finally {
+            done.countDown();
+          }
+        });
+    return await(done, millis);
+  }
+
+  /** Waits through interrupts, which it leaves pending. */
+  public static boolean await(CountDownLatch latch, long millis) {
+    long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(millis);
+    boolean interrupted = false;
+    try {
+      while (true) {
+        try {
+          return latch.await(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+        } catch (InterruptedException expected) {
+          interrupted = true;
+        }
+      }
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+  }
+
+  public static void log(System.Logger.Level level, String message, Throwable failure) {
+    System.getLogger("org.packcall").log(level, message, failure);
+  }
+}
