@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+import packcall._native
+
 PREFIX = ascii(sys.prefix)
 
 INSTALLATION = "import packcall._hosts.embedded.installation as i"
@@ -214,3 +216,13 @@ def test_doctor_gives_the_fixes(launch):
     command = [sys.executable, "-m", "packcall", "doctor", "--jar", jar]
     out = launch.start(*command, JAVA_HOME=launch.folder).finish(1).out
     assert "FAIL  JVM: no JVM was found" in out and "FAIL  versions" in out
+
+
+def test_another_operating_system_is_refused(launch):
+    done = launch.java("Starts", "printFailure", options=["-Dos.name=Plan 9"]).finish()
+    assert "runs on Linux, and this is Plan 9" in done.out
+
+
+def test_the_jar_of_any_release_can_ask_for_the_protocol(launch):
+    done = launch.python("import packcall._installation as i; i.report()").finish()
+    assert done.out.startswith(f"\x1fpackcall\x1f{packcall._native.PROTOCOL}\x1f")

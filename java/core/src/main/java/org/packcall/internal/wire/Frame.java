@@ -153,7 +153,9 @@ public class Frame {
   private void putUtf16(String text) {
     int length = text.length();
     putTagged(Wire.UTF16, length);
-    reserve(position & 1);
+    if ((position & 1) != 0) {
+      putByte(0);
+    }
     int at = reserve(2L * length);
     if (scratch.length < length && scratch.length < 4096) {
       scratch = new char[4096];

@@ -1,0 +1,7 @@
+module shop {
+  requires org.packcall;
+  requires jdk.jfr;
+
+  opens shop to
+      org.packcall;
+}
