@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from packcall._platform import LIBRARY_SUFFIX
 from packcall._services.tvm import load_tvm_ffi
 from packcall.models._binding import DEFAULT_OUTPUT
 from packcall.models._data_type import data_type_or_unset
@@ -34,7 +35,7 @@ class TvmRuntime(Runtime):
     """Loads what ``tvm.compile(module).export_library(path)`` wrote for the CPU."""
 
     name = "tvm"
-    suffixes = (".so",)
+    suffixes = (LIBRARY_SUFFIX,)
 
     def open(self, source: Path, *, function: str = "main") -> Session:
         """Load a library; ``function`` is the Relax function to run."""
@@ -43,7 +44,9 @@ class TvmRuntime(Runtime):
         # The loader caches libraries by path, and faults if a loaded file is overwritten. A
         # private copy lets a new version take the old one's path.
         with tempfile.TemporaryDirectory(prefix="packcall-") as folder:
-            library = tvm_ffi.load_module(shutil.copy(source, Path(folder, "model.so")))
+            library = tvm_ffi.load_module(
+                shutil.copy(source, Path(folder, f"model{LIBRARY_SUFFIX}"))
+            )
         if not library.implements_function("vm_load_executable", query_imports=True):
             raise LoadError(
                 f"expected {source} to hold a Relax model, got a library of plain functions: "
@@ -117,7 +120,7 @@ def _tvm_ffi_with_runtime() -> Any:
     if package is None or package.origin is None or importlib.util.find_spec("tvm_ffi") is None:
         raise missing_extra("apache-tvm", "tvm-runtime", "running a TVM model")
     tvm_ffi = load_tvm_ffi()
-    tvm_ffi.load_module(Path(package.origin).parent / "lib" / "libtvm_runtime.so")
+    tvm_ffi.load_module(Path(package.origin).parent / "lib" / f"libtvm_runtime{LIBRARY_SUFFIX}")
     return tvm_ffi
 
 
