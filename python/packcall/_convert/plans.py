@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import enum
 import sys
 import types
 
@@ -75,6 +74,8 @@ def _is(kind: type, module: str, name: str) -> bool:
 
 
 def _converted(kind: type) -> Plan | None:
+    import enum  # it would cost every start a millisecond or two
+
     encode = converters.encoder_for(enum.Enum if issubclass(kind, enum.Enum) else kind)
     # The converter for int is for large ones; a subclass first becomes a plain int.
     is_plain_subclass = kind is not int and encode is converters.encoder_for(int)

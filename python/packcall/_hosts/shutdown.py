@@ -1,7 +1,6 @@
 """What finalising the interpreter would do, for the hosts that must never finalise it."""
 
 import atexit
-import contextlib
 import sys
 
 
@@ -15,5 +14,7 @@ def run_exit_functions() -> None:
 
 def flush_output() -> None:
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
-        with contextlib.suppress(Exception):
+        try:  # noqa: SIM105  # contextlib would slow every start
             stream.flush()  # type: ignore[union-attr]
+        except Exception:
+            pass
