@@ -99,6 +99,23 @@ def test_text_as_editors_save_it(data, tmp_path):
     np.testing.assert_array_equal(nnef.load(tmp_path).run({"x": X})["y"], X * X)
 
 
+@pytest.mark.parametrize(
+    ("encoding", "ending"),
+    [
+        ("utf-8", b" caf\xe9"),
+        ("utf-8-sig", b" caf\xe9"),
+        ("utf-8", b"\x01" * 50),
+        ("utf-16", b"x"),
+        ("utf-16-be", b""),
+        ("utf-32", b""),
+    ],
+)
+def test_names_survive_each_encoding_and_a_damaged_comment(encoding, ending, tmp_path):
+    text = TEXT.replace("y = square(x);", 'i"größe" = square(x); y = x;')
+    (tmp_path / "graph.nnef").write_bytes(text.encode(encoding) + ending)
+    np.testing.assert_array_equal(nnef.load(tmp_path).run({"x": X}, ["größe"])["größe"], X * X)
+
+
 @pytest.fixture
 def saved(tmp_path):
     builder = nnef.GraphBuilder()

@@ -2,30 +2,19 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from typing import Any
 
+from packcall._services import text_files
 from packcall.models._data_type import DataType
 from packcall.models._errors import SignatureError, quote_names, suggest
 from packcall.models._schema import protobuf_module
 
-# UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-_UNMARKED_UTF16 = {
-    re.compile(rb"(?:[\t-\r -~]\0){2}"): "utf-16-le",
-    re.compile(rb"(?:\0[\t-\r -~]){2}"): "utf-16-be",
-}
 _DOS_END_OF_FILE = "\x1a"
 _CONTROL_CHARACTER = re.compile(r"[\0-\x08\x0e-\x1f]")
 # The tag of a feed is a line break, so only the control bytes after it tell binary from text.
-_BINARY_START = re.compile(rb"[\x12\x1a]|\n.*?[\0-\x08\x0e-\x1f]", re.DOTALL)
+# No valid feed has the length zero, which is how a line break looks in UTF-16.
+_BINARY_START = re.compile(rb"[\x12\x1a]|\n(?!\0).*?[\0-\x08\x0e-\x1f]", re.DOTALL)
 _TOKEN = re.compile(
     r"""(?P<string>"(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)*'?)
       | (?P<blank>\#[^\n]*|//[^\n]*|[\xa0\u200b\ufeff])
@@ -41,19 +30,9 @@ _LONGEST_REASON = 300
 
 def decode_text(data: bytes) -> str | None:
     """Return a file's text, or None if it is binary."""
-    marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark))
-    unmarked = (name for start, name in _UNMARKED_UTF16.items() if start.match(data))
-    encoding = next(marked, None) or next(unmarked, None)
-    if encoding is None and _BINARY_START.match(data.rstrip(_DOS_END_OF_FILE.encode())):
+    if _BINARY_START.match(data.rstrip(_DOS_END_OF_FILE.encode())):
         return None
-    try:
-        return data.decode(encoding or "utf-8")
-    except UnicodeDecodeError as error:
-        if encoding is None:
-            return data.decode("cp1252", errors="replace")
-        raise SignatureError(
-            f"byte {error.start} is not valid {encoding.upper()}: save the file again as UTF-8"
-        ) from error
+    return text_files.decode(data, otherwise="cp1252")
 
 
 def parse_text(text: str, proto: Any) -> None:

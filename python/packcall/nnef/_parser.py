@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from typing import Any
 
+from .._services import text_files
 from ._errors import NnefError, brief, located
 from ._limits import MAX_NESTING
 
@@ -30,10 +30,8 @@ _TOKEN_WORDS = {
 
 
 def decode(data: bytes) -> str:
-    """Return a file's text, whichever encoding mark and line ends its editor used."""
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # Only comments are expected to hold other encodings; elsewhere the parser reports them.
-    text = data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+    """Return a file's text, whichever encoding and line ends its editor used."""
+    text = text_files.decode(data, otherwise="utf-8")
     return text if "\n" in text else text.replace("\r", "\n")
 
 
