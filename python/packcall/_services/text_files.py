@@ -9,7 +9,13 @@ def decode(data: bytes, *, otherwise: str) -> str:
     A byte that makes no sense becomes U+FFFD: in a comment that is harmless, and elsewhere the
     format's parser can tell its line.
     """
-    import chardet
+    try:
+        import chardet
+    except ImportError as error:
+        raise ImportError(
+            "reading a signature or NNEF file needs chardet: install packcall with its 'models' "
+            "or 'nnef' extra, or run 'pip install chardet'"
+        ) from error
 
     found = chardet.detect(
         data,
