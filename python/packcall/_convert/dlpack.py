@@ -1,18 +1,23 @@
-"""DLPack for what numpy cannot hold: bfloat16, and memory on a GPU."""
+"""Reads other libraries' tensors through DLPack, and holds bfloat16, which numpy lacks."""
 
 from __future__ import annotations
 
 import ctypes
+import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from packcall import _native
+
 CPU = 1
-UNSIGNED, BFLOAT = 1, 4
+BFLOAT = 4
+CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
+_KINDS = {code: kind for kind, code in CODES.items()} | {BFLOAT: "u"}
 
 
-class Descriptor(ctypes.Structure):
+class _Descriptor(ctypes.Structure):
     """DLPack's DLTensor struct."""
 
     _fields_ = (
@@ -24,8 +29,23 @@ class Descriptor(ctypes.Structure):
         ("bits", ctypes.c_uint8),
         ("lanes", ctypes.c_uint16),
         ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+        ("byte_offset", ctypes.c_uint64),
     )
 
+
+class _Versioned(ctypes.Structure):
+    """DLPack's DLManagedTensorVersioned struct."""
+
+    _fields_ = (
+        ("version", ctypes.c_uint32 * 2),
+        ("owner", ctypes.c_void_p * 2),
+        ("flags", ctypes.c_uint64),
+        ("descriptor", _Descriptor),
+    )
+
+
+_READ_ONLY_FLAG = 1
 
 _name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
@@ -35,31 +55,80 @@ _pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char
 )
 
 
-def descriptor_in(capsule: object) -> Descriptor:
-    """A view into the capsule, valid while the capsule lives."""
-    name = _name_of(capsule)
-    offset = 32 if name == b"dltensor_versioned" else 0
-    return Descriptor.from_address(_pointer_of(capsule, name) + offset)
+def _open(capsule: object) -> tuple[_Descriptor, bool]:
+    """A view into the capsule, valid while that lives, and whether it says that writes are fine."""
+    if _name_of(capsule) != b"dltensor_versioned":
+        return _Descriptor.from_address(_pointer_of(capsule, b"dltensor")), False
+    managed = _Versioned.from_address(_pointer_of(capsule, b"dltensor_versioned"))
+    if managed.version[0] != 1:
+        raise BufferError(f"it is of DLPack {managed.version[0]}, not 1")
+    return managed.descriptor, not managed.flags & _READ_ONLY_FLAG
 
 
-class _Retyped:
-    """A CPU tensor's memory under another type code of the same width."""
-
-    def __init__(self, tensor: Any, code: int) -> None:
-        self._tensor, self._code = tensor, code
-
-    def __dlpack__(self, **options: Any) -> object:
-        capsule: object = self._tensor.__dlpack__(**options)
-        descriptor_in(capsule).code = self._code
-        return capsule
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return CPU, 0
+def is_torch(tensor: object) -> bool:
+    return isinstance(tensor, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
-def bits_of(bfloat16_tensor: Any) -> NDArray[np.uint16]:
-    retyped: Any = _Retyped(bfloat16_tensor, UNSIGNED)
-    return np.asarray(np.from_dlpack(retyped), np.uint16)
+def dense_torch(tensor: Any) -> tuple[Any, bool]:
+    """A tensor whose memory holds the values, and whether that is the given one's memory. Torch
+    describes the memory, whatever it would do on reading it."""
+    torch = sys.modules["torch"]
+    # Masked, distributed and fake tensors work so. Their own memory means nothing.
+    if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+        raise BufferError("its class computes the elements itself")
+    if tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized or tensor.is_meta:
+        raise BufferError("it is sparse, nested or quantised, or has no data")
+    if tensor.requires_grad:
+        tensor = tensor.detach()
+    is_lazy = tensor.is_neg() or tensor.is_conj() or tensor._is_zerotensor()
+    return (tensor.clone(), False) if is_lazy else (tensor, True)
+
+
+class Borrowed:
+    """Another library's tensor, whose memory lives as long as this. BufferError if it cannot be
+    described truly. `np.from_dlpack` would do, but for bfloat16, GPUs, bool under numpy 1.24,
+    and torch 2.6, whose tensors it makes read-only."""
+
+    def __init__(self, tensor: Any) -> None:
+        try:
+            source, is_shared = dense_torch(tensor) if is_torch(tensor) else (tensor, None)
+            try:
+                self._capsule = source.__dlpack__(max_version=(1, 0))
+            except TypeError:
+                self._capsule = source.__dlpack__()
+            found, says_writable = _open(self._capsule)
+        except MemoryError:
+            raise
+        except Exception as refusal:  # each library has an exception of its own for this
+            raise BufferError(str(refusal)) from refusal
+        if found.lanes != 1 or not _native.can_describe_tensor(found.code, found.bits, found.rank):
+            raise BufferError("its element type or rank is not supported")
+        self.code: int = found.code
+        self.bits: int = found.bits
+        self.device = (found.device_type, found.device_id)
+        self.shape = tuple(found.shape[: found.rank]) if found.rank > 0 else ()
+        if found.device_type == CPU and not found.data and all(self.shape):
+            raise BufferError("it has no data")
+        self._found = found
+        self._is_writable = says_writable if is_shared is None else is_shared
+
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        found, width = self._found, self.bits // 8
+        steps = found.strides[: found.rank] if found.strides else None
+        # An empty tensor may have no address, and numpy wants one.
+        address = found.data + found.byte_offset if found.data else ctypes.addressof(found)
+        return {
+            "version": 3,
+            "typestr": f"={_KINDS[self.code]}{width}",
+            "shape": self.shape,
+            "strides": tuple(step * width for step in steps) if steps else None,
+            "data": (address, not self._is_writable),
+        }
+
+    def array(self) -> NDArray[Any]:
+        """A view of memory that is on the CPU; for bfloat16, of its bits."""
+        return np.asarray(self)
 
 
 class DLTensor:
@@ -88,7 +157,9 @@ class DLTensor:
         return np.asarray(self.bits.astype(np.uint32) << np.uint32(16)).view(np.float32)
 
     def __dlpack__(self, **options: Any) -> object:
-        return _Retyped(self.bits, BFLOAT).__dlpack__(**options)
+        capsule = self.bits.__dlpack__(**options)
+        _open(capsule)[0].code = BFLOAT
+        return capsule
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return CPU, 0

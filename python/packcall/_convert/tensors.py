@@ -16,8 +16,6 @@ Placement = tuple[Any, str, int]
 # What Java's handle keeps alive and gives back, its descriptor, and what to do after a call.
 Export = tuple[Any, bytes, Callable[[], None] | None]
 
-_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
-
 
 def aligned_zeros(shape: Sequence[int], dtype: np.dtype[Any]) -> Any:
     """An array that starts on a 64-byte boundary, as compiled kernels assume."""
@@ -34,27 +32,38 @@ def empty(shape: Sequence[int], dtype: str) -> Any:
     return aligned_zeros(shape, np.dtype(dtype))
 
 
+def as_array(tensor: Any) -> Any:
+    """Python's `TVMValue.asNDArray`, for another library's tensor."""
+    try:
+        found = dlpack.Borrowed(tensor)
+        if found.device[0] != dlpack.CPU or found.code == dlpack.BFLOAT:
+            raise BufferError("it is not in main memory, or holds bfloat16")
+    except BufferError as refusal:
+        raise TypeError(
+            f"this {type(tensor).__name__} cannot be a numpy array: {refusal}; read its `.value`"
+        ) from refusal
+    return found.array()
+
+
 def export(tensor: Any, place: Callable[[Any], Placement]) -> Export | None:
-    """None if Java has no name for the element type; the tensor then crosses as an object."""
+    """None if Java cannot be given its true values; the tensor then crosses as an object."""
     if isinstance(tensor, np.ndarray):
         is_bfloat = tensor.dtype.kind == "V" and tensor.dtype.name == "bfloat16"
         array = tensor.view(np.uint16) if is_bfloat else tensor
-        code = dlpack.BFLOAT if is_bfloat else _CODES.get(tensor.dtype.kind, -1)
+        code = dlpack.BFLOAT if is_bfloat else dlpack.CODES.get(tensor.dtype.kind, -1)
     elif isinstance(tensor, dlpack.DLTensor):
         array, code = tensor.bits, dlpack.BFLOAT
     else:
-        if getattr(tensor, "requires_grad", False):
-            tensor = tensor.detach()
-        capsule = tensor.__dlpack__()
-        found = dlpack.descriptor_in(capsule)
-        code = found.code
-        if not _native.can_describe_tensor(code, found.bits, found.rank) or found.lanes != 1:
+        try:
+            found = dlpack.Borrowed(tensor)
+        except BufferError:
             return None
-        if found.device_type != dlpack.CPU:
+        code = found.code
+        if found.device[0] != dlpack.CPU:
             # Java only carries it, and hands back this very object.
-            shape, device = tuple(found.shape[: found.rank]), (found.device_type, found.device_id)
-            return tensor, _native.describe_tensor(code, found.bits, shape, device), None
-        array = dlpack.bits_of(tensor) if code == dlpack.BFLOAT else np.from_dlpack(tensor)
+            kept = tensor.detach() if getattr(tensor, "requires_grad", False) else tensor
+            return kept, _native.describe_tensor(code, found.bits, found.shape, found.device), None
+        array = found.array()
     if not _native.can_describe_tensor(code, array.itemsize * 8, array.ndim):
         return None
 

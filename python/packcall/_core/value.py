@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import types
 
-from packcall._core import ownership
+from packcall._core import ownership, registry
 from packcall._core.device import Device
 
 TYPE_CHECKING = False
@@ -102,8 +102,9 @@ class TVMValue:
         import numpy as np
 
         if not isinstance(self.value, np.ndarray) and hasattr(self.value, "__dlpack__"):
-            return np.from_dlpack(self.value)
-        array: np.ndarray[Any, Any] = self._as("a tensor", np.ndarray)
+            array: np.ndarray[Any, Any] = registry.builtin("as_array")(self.value)
+        else:
+            array = self._as("a tensor", np.ndarray)
         return array
 
     def asModule(self) -> Module:

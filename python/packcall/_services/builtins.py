@@ -75,6 +75,7 @@ _TABLE: dict[str, Callable[..., Any]] = {
 _LATE = {
     "add_resources": "_services.resources:install",
     "advance": "_services.streams:advance",
+    "as_array": "_convert.tensors:as_array",
     "bind_close": "_convert.binding:bind_close",
     "bind_member": "_convert.binding:bind_member",
     "boxed": "_convert.binding:boxed",

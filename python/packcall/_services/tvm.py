@@ -99,7 +99,9 @@ def to_tvm(value: Any) -> Any:
     if isinstance(value, _Library):
         return value.__compiled__
     if hasattr(type(value), "__dlpack__") and not is_object(value):
-        return ffi.from_dlpack(value)
+        from packcall._convert import dlpack
+
+        return ffi.from_dlpack(dlpack.dense_torch(value)[0] if dlpack.is_torch(value) else value)
     if callable(value) and not is_object(value) and not isinstance(value, type):
         return getattr(value, "__compiled__", None) or _called_by_tvm(value)
     return value
