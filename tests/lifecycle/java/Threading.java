@@ -156,9 +156,11 @@ public final class Threading {
     ExecutorService virtual =
         (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
     CountDownLatch inside = new CountDownLatch(8);
+    ThreadLocal<String> transaction = new ThreadLocal<>();
     Function slow =
         Function.convertFunc(
             a -> {
+              Checks.equal("mine", transaction.get());
               inside.countDown();
               inside.await();
               return virtual.submit(() -> 1).get();
@@ -166,7 +168,12 @@ public final class Threading {
     Function apply = lambda("lambda f: f()");
     List<Future<Long>> calls = new ArrayList<>();
     for (int i = 0; i < 1000; i++) {
-      calls.add(virtual.submit(() -> apply.call(slow).asLong()));
+      calls.add(
+          virtual.submit(
+              () -> {
+                transaction.set("mine");
+                return apply.call(slow).asLong();
+              }));
     }
     for (Future<Long> call : calls) {
       Checks.equal(1L, call.get());

@@ -17,6 +17,7 @@ import org.packcall.internal.convert.Coercion;
 import org.packcall.internal.convert.PlainValues;
 import org.packcall.internal.core.Call;
 import org.packcall.internal.core.Cursor;
+import org.packcall.internal.core.Relay;
 import org.packcall.internal.core.Task;
 import org.packcall.internal.util.Threads;
 import org.packcall.internal.wire.Mismatch;
@@ -35,15 +36,12 @@ public final class Invocation {
     if (!API.isLocal(function)) {
       return begin(target).finish(target);
     }
-    Supplier<Object> work = localCall(target);
-    return API.timeoutNanos(function) == 0
-        ? work.get()
-        : Task.start(Threads::background, work, () -> {}).await(API.timeoutNanos(function));
+    return timed(localCall(target)).get();
   }
 
   public CompletableFuture<Object> invokeAsync(Coercion target) {
     return API.isLocal(function)
-        ? Task.start(Threads::background, localCall(target), () -> {})
+        ? Task.start(Threads::background, timed(localCall(target)), () -> {})
         : begin(target).finishAsync(target);
   }
 
@@ -59,6 +57,11 @@ public final class Invocation {
     Call call = Call.to(function, Coercion.flagsFor(target)).putAll(positional.toArray());
     keywords.forEach(call::putKeyword);
     return call;
+  }
+
+  private Supplier<Object> timed(Supplier<Object> work) {
+    long timeoutNanos = API.timeoutNanos(function);
+    return timeoutNanos == 0 ? work : () -> Relay.runLocal(timeoutNanos, work);
   }
 
   /** A Java function called from Java sees what it would if Python had called it. */

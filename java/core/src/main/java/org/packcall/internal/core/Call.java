@@ -6,12 +6,10 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
-import java.util.function.Supplier;
 import org.packcall.Function;
 import org.packcall.TVMValue;
 import org.packcall.internal.Failures;
 import org.packcall.internal.convert.Coercion;
-import org.packcall.internal.util.Threads;
 import org.packcall.internal.wire.Mismatch;
 import org.packcall.internal.wire.Wire;
 
@@ -21,9 +19,15 @@ public final class Call extends Message {
       AtomicIntegerFieldUpdater.newUpdater(Call.class, "leased");
   private static final AtomicIntegerFieldUpdater<Call> RUNNING =
       AtomicIntegerFieldUpdater.newUpdater(Call.class, "runningId");
+  private static final AtomicIntegerFieldUpdater<Call> SHARERS =
+      AtomicIntegerFieldUpdater.newUpdater(Call.class, "sharers");
 
   private final boolean pooled;
   private volatile int leased = 1;
+
+  /** How many besides the caller have yet to close it. */
+  private volatile int sharers;
+
   private int id;
 
   /** How many of the positional arguments are the library's own. */
@@ -41,8 +45,11 @@ public final class Call extends Message {
   public boolean counted;
 
   // Read by the thread that looks for interrupted callers.
-  public Thread runner;
+  private Thread runner;
   public volatile int runningId;
+
+  /** Has the Python code stopped, as an interrupt of its caller does. */
+  volatile boolean cancelled;
 
   /** It starts out leased. */
   Call(int firstId, boolean pooled) {
@@ -207,17 +214,22 @@ public final class Call extends Message {
     RUNNING.lazySet(this, 0);
   }
 
+  public boolean shouldStop(int running) {
+    return (cancelled || runner.isInterrupted()) && runningId == running;
+  }
+
+  /** Makes the lease last until {@link #close} has been called once more. */
+  void shareLease() {
+    SHARERS.incrementAndGet(this);
+  }
+
   /** Each finish method makes the call and ends the lease. A handle that it returns is owned. */
   public TVMValue finishValue() {
-    return (TVMValue)
-        (scope.transport.needsHelperThread(this) ? finishElsewhere(null) : finishHere(null));
+    return (TVMValue) finish(null);
   }
 
   /** For a {@code target} that gives a Long. */
   public long finishLong(Coercion target) {
-    if (scope.transport.needsHelperThread(this)) {
-      return (Long) finishElsewhere(target);
-    }
     try {
       if (!exchange()) {
         throw Failures.rethrow(sender.errors.read(this));
@@ -230,9 +242,6 @@ public final class Call extends Message {
 
   /** For a {@code target} that gives a Double. */
   double finishDouble(Coercion target) {
-    if (scope.transport.needsHelperThread(this)) {
-      return (Double) finishElsewhere(target);
-    }
     try {
       if (!exchange()) {
         throw Failures.rethrow(sender.errors.read(this));
@@ -249,10 +258,6 @@ public final class Call extends Message {
 
   /** With a null target, the result is a TVMValue. */
   public Object finish(Coercion target) {
-    return scope.transport.needsHelperThread(this) ? finishElsewhere(target) : finishHere(target);
-  }
-
-  public Object finishHere(Coercion target) {
     try {
       if (!exchange()) {
         throw Failures.rethrow(sender.errors.read(this));
@@ -261,16 +266,6 @@ public final class Call extends Message {
     } finally {
       close();
     }
-  }
-
-  private Object finishElsewhere(Coercion target) {
-    long timeout = timeoutNanos; // the helper may end the lease at any moment
-    Supplier<Object> work = () -> finishHere(target);
-    return Task.start(
-            Threads.onVirtualThread() ? Threads.FOR_VIRTUAL_CALLERS : Threads::background,
-            timeout == 0 ? work : () -> Task.underDeadline(work),
-            this::close)
-        .await(timeout);
   }
 
   public CompletableFuture<Object> finishAsync(Coercion target) {
@@ -308,6 +303,12 @@ public final class Call extends Message {
   }
 
   public void close() {
+    if (sharers != 0) {
+      if (SHARERS.getAndDecrement(this) > 0) {
+        return;
+      }
+      sharers = 0;
+    }
     clear();
     shrink();
     function = null;

@@ -8,7 +8,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.packcall.ObjectRef;
-import org.packcall.PackedException;
 import org.packcall.PythonException;
 import org.packcall.internal.Failures;
 import org.packcall.internal.wire.Wire;
@@ -114,15 +113,6 @@ public final class Errors {
     System.arraycopy(frames, 0, merged, at, frames.length);
     System.arraycopy(trace, at, merged, at + frames.length, trace.length - at);
     return merged;
-  }
-
-  /** For an exception made on a helper thread, whose own stack says nothing of the caller. */
-  static Throwable withCallerFrames(Throwable thrown) {
-    if (thrown instanceof PackedException) {
-      StackTraceElement[] trace = thrown.getStackTrace();
-      thrown.setStackTrace(insert(trace, trace.length, new Throwable().getStackTrace()));
-    }
-    return thrown;
   }
 
   static boolean isOurs(StackTraceElement frame) {

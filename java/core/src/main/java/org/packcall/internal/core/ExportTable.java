@@ -60,6 +60,12 @@ public final class ExportTable {
     return entry != null && entry.id == id ? entry : null;
   }
 
+  /** Null if stale. */
+  public Object get(long id) {
+    Entry entry = find(id);
+    return entry == null ? null : entry.object;
+  }
+
   /** Counts the arrival of a handle that was sent back. Null if stale. */
   Object comeHome(long id) {
     return update(id, 0, -1);

@@ -46,6 +46,9 @@ public abstract class Peer {
     return JavaBuiltins.call(name, args);
   }
 
+  /** Throws if this call from Python, whose handles have been taken over, must not run. */
+  protected void admit(Message call) {}
+
   /** This process's own reference for a handle; throws if it belongs to another. */
   public abstract Remote resolve(Counted handle);
 
@@ -242,6 +245,7 @@ public abstract class Peer {
     }
     try {
       open(message, size);
+      admit(message);
       Object result = Upcalls.run(message, this);
       message.start(Wire.RETURN, 0);
       try {

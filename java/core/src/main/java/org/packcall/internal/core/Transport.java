@@ -10,11 +10,6 @@ public interface Transport {
    */
   void exchange(Call call);
 
-  /** Whether the call must run on another thread while its caller waits. */
-  default boolean needsHelperThread(Call call) {
-    return false;
-  }
-
   /** Ends a {@link Python} object, and closes its scope. Returns in bounded time. */
   void close(Scope scope);
 }

@@ -2,8 +2,10 @@ package org.packcall.internal.embed;
 
 import static org.packcall.internal.Access.API;
 
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
@@ -13,13 +15,14 @@ import org.packcall.TVMValue;
 import org.packcall.internal.core.Call;
 import org.packcall.internal.core.Counted;
 import org.packcall.internal.core.Housekeeper;
+import org.packcall.internal.core.Logs;
 import org.packcall.internal.core.Message;
 import org.packcall.internal.core.OneInterpreter;
 import org.packcall.internal.core.Peer;
 import org.packcall.internal.core.Pressure;
+import org.packcall.internal.core.Relay;
 import org.packcall.internal.core.Remote;
 import org.packcall.internal.core.Scope;
-import org.packcall.internal.core.Task;
 import org.packcall.internal.core.Transport;
 import org.packcall.internal.tensor.Storage;
 import org.packcall.internal.tensor.TensorInfo;
@@ -29,7 +32,10 @@ import org.packcall.internal.wire.Frame;
 import org.packcall.internal.wire.Wire;
 
 /** The transport to the interpreter in this process, whichever of the two started the other. */
-public final class InProcess extends Peer implements Transport, Housekeeper.Chore {
+public final class InProcess extends Peer implements Transport, Relay.Legs, Housekeeper.Chore {
+  /** The built-ins that work with JPype, and so belong on the thread that runs Python. */
+  private static final Set<String> FOR_JPYPE =
+      Set.of("hostJPype", "removeJPypeHook", "retargetJPype", "offerShelf", "shelve", "unshelve");
 
   private static final long CLOSE_MILLIS = 2000;
   private static final ReentrantLock STARTING = new ReentrantLock();
@@ -83,11 +89,30 @@ public final class InProcess extends Peer implements Transport, Housekeeper.Chor
 
   @Override
   public void exchange(Call call) {
+    if (Relay.isNeeded(call)) {
+      Relay.exchange(call, this);
+    } else {
+      depart(call);
+      arrive(call, cross(call));
+    }
+  }
+
+  @Override
+  public void depart(Call call) {
     Function function = call.function;
     seal(call, function == null ? 0 : ((Remote) API.claim(function).target).id, call.nextId());
     call.startRunning();
+  }
+
+  @Override
+  public int cross(Call call) {
     int size = Native.exchange(peer, addressOf(call), call.position, call.buffer.capacity());
     call.stopRunning();
+    return size;
+  }
+
+  @Override
+  public void arrive(Call call, int size) {
     if (size == 0) {
       throw new IllegalStateException("Python has exited");
     }
@@ -122,7 +147,13 @@ public final class InProcess extends Peer implements Transport, Housekeeper.Chor
     InProcess self = instance;
     Message message = self.upcallFrames[index];
     try {
-      self.serve(message, size > 0 ? size : collectSpill(message, -size));
+      int length = size > 0 ? size : collectSpill(message, -size);
+      Relay relay = Relay.current();
+      if (relay == null) {
+        self.serve(message, length);
+      } else {
+        self.serveFor(relay, message, length);
+      }
       if (message.buffer == message.home) {
         return message.position;
       }
@@ -131,6 +162,36 @@ public final class InProcess extends Peer implements Transport, Housekeeper.Chor
       return block == 0 ? 0 : -message.position;
     } finally {
       message.shrink();
+    }
+  }
+
+  private void serveFor(Relay relay, Message message, int size) {
+    Runnable serve = () -> serve(message, size);
+    long target = message.buffer.getLong(Wire.TARGET);
+    if (target == 0 && FOR_JPYPE.contains(builtinName(message, size))) {
+      Relay.runHere(serve);
+    } else if (!relay.callBack(serve)) {
+      if (exports.get(target) instanceof Logs) {
+        Relay.runHere(serve);
+      } else {
+        serve.run(); // which admit refuses
+      }
+    }
+  }
+
+  private static String builtinName(Message message, int size) {
+    message.position = Wire.HEADER_BYTES;
+    message.limit = size;
+    return message.getByte() == Wire.LATIN1
+        ? new String(message.getBytes(message.getCount()), StandardCharsets.ISO_8859_1)
+        : "";
+  }
+
+  @Override
+  protected void admit(Message call) {
+    if (Relay.current() != null) {
+      throw new IllegalStateException(
+          "Java cannot be called back, as the caller has left after a deadline or an interrupt");
     }
   }
 
@@ -146,13 +207,6 @@ public final class InProcess extends Peer implements Transport, Housekeeper.Chor
   }
 
   @Override
-  public boolean needsHelperThread(Call call) {
-    return Threads.onVirtualThread()
-        || (call.timeoutNanos != 0
-            && !(call.timeoutNanos == call.scope.timeoutNanos && Task.isUnderDeadline()));
-  }
-
-  @Override
   public boolean tick() {
     // Releases wait for the next call; this is for when none comes.
     if ((hasReleases() || Native.hasReleases(peer)) && flushing.compareAndSet(false, true)) {
@@ -163,7 +217,7 @@ public final class InProcess extends Peer implements Transport, Housekeeper.Chor
 
   private void flushReleases() {
     try {
-      Call.releasing(root).finishHere(null);
+      Call.releasing(root).finishValue();
       flushing.set(false);
     } catch (IllegalStateException exited) {
       Housekeeper.remove(this);

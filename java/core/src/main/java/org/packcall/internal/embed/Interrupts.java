@@ -10,8 +10,8 @@ import org.packcall.internal.core.Scope;
 import org.packcall.internal.util.Threads;
 
 /**
- * Stops the Python code of in-process calls whose thread has been interrupted. Such a thread is in
- * native code and notices nothing itself, so the housekeeper looks for it; a call pays nothing.
+ * Stops the Python code of in-process calls that are cancelled, or whose thread is interrupted.
+ * That thread is in native code and notices nothing, so the housekeeper looks; a call pays nothing.
  */
 final class Interrupts {
   /** Long enough for the Python code's own clean-up, in case it swallowed the first. */
@@ -34,7 +34,7 @@ final class Interrupts {
           int id = call.runningId;
           if (id != 0 && call.scope.transport == root.transport) {
             running.add(id);
-            if (call.runner.isInterrupted() && call.runningId == id) {
+            if (call.shouldStop(id)) {
               consider(id);
             }
           }

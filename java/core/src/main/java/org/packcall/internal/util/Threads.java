@@ -18,9 +18,6 @@ import org.packcall.internal.Failures;
 
 /** The library's own threads: named daemons, with stacks large enough for Python's libraries. */
 public final class Threads {
-  /** Native code would pin a virtual thread's carrier, so its calls run on these. */
-  public static final Executor FOR_VIRTUAL_CALLERS = new Lanes(256);
-
   private static final long STACK_BYTES = 8 << 20;
   private static final MethodHandle IS_VIRTUAL = findIsVirtual();
 

@@ -1,0 +1,136 @@
+package org.packcall.internal.core;
+
+import java.lang.ref.WeakReference;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import org.packcall.internal.util.Loaders;
+import org.packcall.internal.util.Threads;
+
+/** The thread on which one caller's Python code runs, when it may not run on the caller's own. */
+final class Helper {
+  private static final Runnable RETIRED = () -> {};
+  private static final long LINGER_NANOS = TimeUnit.SECONDS.toNanos(Loaders.CAN_UNLOAD ? 1 : 60);
+  private static final long FIRST_NAP_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
+
+  /** Longer than a sleeping thread takes to wake, or two that fell asleep would go on doing so. */
+  private static final long SPIN_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
+
+  /** Spinning pays only while the other side has a core. */
+  private static final int MAX_SPINNERS = Runtime.getRuntime().availableProcessors() / 2 * 2;
+
+  private static final AtomicInteger SPINNERS = new AtomicInteger();
+
+  /** Weak, so that an application's thread does not keep this jar loaded. */
+  private static final ThreadLocal<WeakReference<Helper>> OWN = new ThreadLocal<>();
+
+  private final AtomicReference<Runnable> next = new AtomicReference<>();
+  private volatile Thread thread;
+  private boolean started;
+
+  /** How many of the calls that it is in have been left by their caller. */
+  final AtomicInteger abandoned = new AtomicInteger();
+
+  boolean isStuck() {
+    return abandoned.get() > 0;
+  }
+
+  /**
+   * This thread's helper, which stays between calls with what Python keeps for each thread. That of
+   * a virtual thread does not, as there may be millions.
+   */
+  static Helper ofThisThread() {
+    WeakReference<Helper> known = OWN.get();
+    Helper helper = known == null ? null : known.get();
+    if (helper == null || helper.isStuck() || helper.next.get() == RETIRED) {
+      helper = new Helper();
+      if (!Threads.onVirtualThread()) {
+        OWN.set(new WeakReference<>(helper));
+      }
+    }
+    return helper;
+  }
+
+  /** False if it has just retired. Only its caller may give it work, one piece at a time. */
+  boolean offer(Runnable work) {
+    if (!next.compareAndSet(null, work)) {
+      return false;
+    }
+    if (started) {
+      wake();
+      return true;
+    }
+    started = true;
+    Thread caller = Threads.onVirtualThread() ? null : Thread.currentThread();
+    try {
+      Threads.background(() -> serve(caller));
+    } catch (OutOfMemoryError noThread) {
+      next.set(RETIRED);
+      throw noThread;
+    }
+    return true;
+  }
+
+  void wake() {
+    LockSupport.unpark(thread);
+  }
+
+  private void serve(Thread caller) {
+    thread = Thread.currentThread();
+    do {
+      runNext();
+    } while (caller != null && linger(caller) || !next.compareAndSet(null, RETIRED));
+  }
+
+  /** Returns whether work has come. */
+  private boolean linger(Thread caller) {
+    boolean wanted = spinUntil(this::hasWork);
+    for (long nap = FIRST_NAP_NANOS; !wanted && nap < LINGER_NANOS && caller.isAlive(); nap *= 2) {
+      Thread.interrupted(); // it would end every sleep
+      LockSupport.parkNanos(this, nap);
+      wanted = hasWork();
+    }
+    return wanted;
+  }
+
+  /** On the helper: runs what the caller gives it meanwhile. */
+  void workUntil(BooleanSupplier over) {
+    boolean interrupted = false;
+    while (!over.getAsBoolean() || hasWork()) {
+      interrupted |= Thread.interrupted();
+      if (hasWork()) {
+        runNext();
+      } else if (!spinUntil(() -> over.getAsBoolean() || hasWork())) {
+        LockSupport.park(this);
+      }
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private boolean hasWork() {
+    return next.get() != null;
+  }
+
+  private void runNext() {
+    next.getAndSet(null).run();
+  }
+
+  /** Waits for a moment without sleeping, and returns whether that was enough. */
+  static boolean spinUntil(BooleanSupplier ready) {
+    try {
+      if (SPINNERS.incrementAndGet() <= MAX_SPINNERS && !Threads.onVirtualThread()) {
+        long start = System.nanoTime();
+        while (!ready.getAsBoolean() && System.nanoTime() - start < SPIN_NANOS) {
+          Thread.onSpinWait();
+        }
+      }
+      return ready.getAsBoolean();
+    } finally {
+      SPINNERS.decrementAndGet();
+    }
+  }
+}
