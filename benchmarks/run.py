@@ -38,10 +38,10 @@ def _parse_arguments() -> argparse.Namespace:
 
 
 def _publish(fresh: list[Row]) -> None:
-    saved, page = BENCHMARKS / "results.json", ROOT / "docs" / "performance.md"
+    saved = BENCHMARKS / "results.json"
     rows = results.merge(results.load(saved), fresh, _GROUPS)
     results.save(rows, saved)
-    page.write_text(tables.splice(page.read_text(encoding="utf-8"), rows), encoding="utf-8")
+    saved.with_suffix(".md").write_text(tables.render(rows), encoding="utf-8")
     (ROOT / "docs" / "benchmarks.svg").write_text(chart.render(rows), encoding="utf-8")
 
 

@@ -19,7 +19,7 @@ from harness.rows import PLANS  # noqa: E402
 
 sys.path.pop(0)
 
-PAGE = (ROOT / "docs" / "performance.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "benchmarks" / "results.md").read_text(encoding="utf-8")
 ROW = Row(
     id="add",
     work="Two longs",
@@ -117,13 +117,6 @@ def test_saved_results_read_back_the_same(tmp_path):
     assert results.load(tmp_path / "results.json") == rows
 
 
-def test_only_the_text_between_the_markers_changes():
-    page = tables.splice(f"before\n{tables.START}\nstale\n{tables.END}\nafter\n", [ROW])
-    assert page == f"before\n{tables.START}\n\n{tables.render([ROW])}\n\n{tables.END}\nafter\n"
-    with pytest.raises(ValueError, match="end of results"):
-        tables.splice(f"{tables.END}\n{tables.START}\n", [ROW])
-
-
 def test_the_chart_puts_cheaper_contenders_further_left():
     svg = ElementTree.fromstring(chart.render([ROW, replace(ROW, charted=False)]))
     floor, ours, fast, slow = (float(dot.get("cx")) for dot in svg.iterfind(".//{*}circle"))
@@ -139,7 +132,7 @@ def test_names_stay_text():
 
 def test_the_published_page_and_chart_show_the_saved_results():
     rows = results.load(ROOT / "benchmarks" / "results.json")
-    assert tables.splice(PAGE, rows) == PAGE
+    assert tables.render(rows) == PAGE
     assert chart.render(rows) == (ROOT / "docs" / "benchmarks.svg").read_text(encoding="utf-8")
 
 
@@ -168,7 +161,7 @@ def _suite(folder, output, status=0):
     return script
 
 
-EXAMPLE = re.search(r"```json\n(.*)\n```", PAGE)[1]
+EXAMPLE = re.search(r"```json\n(.*)\n```", (ROOT / "benchmarks/README.md").read_text("utf-8"))[1]
 
 
 def test_the_documented_suite_row_is_read(tmp_path):

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from packcall._services import builtins
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 TYPE_START = re.compile(
@@ -99,3 +101,21 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
+
+
+def names_in(pattern, *files):
+    return {name for file in files for name in re.findall(pattern, file.read_text("utf-8"))}
+
+
+def test_the_built_ins_are_as_listed():
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    of_python, of_java = (
+        set(re.findall(r"`([a-z]\w+)`", page.partition(f"| {side} offers")[2].split("\n\n")[0]))
+        for side in ("Python", "Java")
+    )
+    hosts = (ROOT / "python/packcall/_hosts").rglob("*.py")
+    added = names_in(r'(?:builtins\.add\(|if name == )"(\w+)"', *hosts)
+    assert of_python == {*builtins._TABLE, *builtins._LATE, *added}
+    internal = ROOT / "java/core/src/main/java/org/packcall/internal"
+    tables = [*internal.rglob("*Builtins.java"), internal / "pool/Worker.java"]
+    assert of_java == names_in(r'(?:case |name\.equals\()"(\w+)"', *tables)

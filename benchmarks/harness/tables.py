@@ -1,4 +1,4 @@
-"""Renders rows as the Markdown tables of docs/performance.md."""
+"""Renders rows as the Markdown tables of results.md."""
 
 import math
 import re
@@ -6,8 +6,7 @@ from collections.abc import Iterable
 
 from harness.results import NANOSECONDS, Row, Target
 
-START = "<!-- results: written by benchmarks/run.py -->"
-END = "<!-- end of results -->"
+_HEADING = "# Results\n\n`make bench` writes this page, by [this method](../docs/performance.md)."
 
 
 def quantity(value: float, unit: str) -> str:
@@ -89,22 +88,8 @@ def _runs(rows: list[Row]) -> list[str]:
 
 
 def render(rows: list[Row]) -> str:
-    """Gives everything that stands between the markers."""
-    if not rows:
-        return "There are no results yet: run `make bench`."
-    verdicts = [row.judge(target) for row in rows for target in row.targets]
-    met = sum(verdict is not None and verdict.met for verdict in verdicts)
-    parts = [*_runs(rows), "## Targets", f"{met} of {len(verdicts)} are met.", targets(rows)]
-    parts.append("## Figures")
+    """Gives the whole page."""
+    parts = [_HEADING, *_runs(rows), "## Targets", targets(rows), "## Figures"]
     for row in rows:
         parts += [f"### {row.work}", figures(row), f"{row.note} (`--only {row.group}`)".strip()]
-    return "\n\n".join(parts)
-
-
-def splice(page: str, rows: list[Row]) -> str:
-    """Gives the page with what stands between its markers replaced."""
-    before, start, rest = page.partition(START)
-    _, end, after = rest.partition(END)
-    if not (start and end):
-        raise ValueError(f"the page needs the line {START} and, after it, {END}")
-    return f"{before}{START}\n\n{render(rows)}\n\n{END}{after}"
+    return "\n\n".join(parts) + "\n"
