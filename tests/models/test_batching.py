@@ -51,7 +51,7 @@ class Held:
                 pass
             return function(*args, **kwargs)
 
-        self.call = batched(held, Batching(**settings))
+        self.call = batched(held, Batching(verify=False, **settings))
 
     def start(self, argument, **kwargs):
         """Start a call, and return once it is running or queued."""
@@ -210,7 +210,14 @@ def test_what_cannot_be_batched_is_explained(function, args, message):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"max_size": 0}, {"max_queue": 1.5}, {"max_wait": -1}, {"pad_ratio": 1}, {"pad": "0"}],
+    [
+        {"max_size": 0},
+        {"max_queue": 1.5},
+        {"max_wait": -1},
+        {"pad_ratio": 1},
+        {"pad": "0"},
+        {"axis": -1},
+    ],
 )
 def test_bad_settings_are_refused(settings):
     with pytest.raises(ValueError, match=f"{next(iter(settings))}=.*: give"):

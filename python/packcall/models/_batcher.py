@@ -60,9 +60,11 @@ class _Group:
 class Batcher:
     """Merges concurrent calls of one function. Safe from any thread."""
 
-    def __init__(self, function: Callable[..., Any], settings: Batching, recorder: Recorder):
+    def __init__(
+        self, function: Callable[..., Any], label: str, settings: Batching, recorder: Recorder
+    ) -> None:
         self._settings = settings
-        self._merger = Merger(function, settings, recorder)
+        self._merger = Merger(function, label, settings, recorder)
         self._lock = threading.Lock()
         self._groups: dict[Hashable, _Group] = {}
         self.queued = 0
@@ -71,7 +73,7 @@ class Batcher:
         job = self._merger.job_for(args, kwargs)
         caller = _Caller(job)
         try:
-            group = self._join(caller)
+            group = self._join(caller) if self._merger.trust.merging else None
             if group is None:
                 self._merger.run([job])
             else:
@@ -180,7 +182,8 @@ class BatchedFunction:
     def __init__(self, function: Callable[..., Any], batching: Batching) -> None:
         functools.update_wrapper(self, function, updated=())
         self._recorder = Recorder()
-        self._batcher = Batcher(function, batching, self._recorder)
+        label = getattr(function, "__qualname__", None) or repr(function)
+        self._batcher = Batcher(function, label, batching, self._recorder)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Return this call's rows of the result, or raise this call's own error."""
@@ -207,7 +210,7 @@ def batched(function: Callable[..., Any], batching: Batching | None = None) -> B
     Lists and arrays among the arguments, also inside dicts, are joined along their first axis;
     other arguments must be equal for calls to be merged. The function returns a row for each row
     it was given: a list, an array, or a dict or tuple of them. It may run on any caller's thread,
-    on several at once, and more than once for a row whose batch failed.
+    on several at once, and more than once for a row whose batch fails or is verified.
     """
     if not callable(function):
         raise TypeError(f"batched expected a function, got {type(function).__name__}")

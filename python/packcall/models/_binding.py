@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -83,6 +83,16 @@ class Binding:
             if type(value) is np.ndarray and value.dtype.kind in "OSUT":
                 results[key] = value.tolist()
         return results
+
+    def declared_shapes(self) -> Iterator[tuple[str, str, TensorShape | None, TensorShape | None]]:
+        """Yield the role and key of each required feed and each fetch, with the model's shape for
+        it and the signature's."""
+        inputs = {str(spec.id): spec.shape for spec in self._session.inputs}
+        outputs = {str(spec.id): spec.shape for spec in self._session.outputs}
+        for feed in self.signature.feeds:
+            yield "input", feed.key, inputs.get(self._input_names[feed.key]), feed.shape
+        for fetch in () if self.returns_everything else self.signature.fetches:
+            yield "output", fetch.key, outputs.get(self._output_names[fetch.key]), fetch.shape
 
     def _check_feed_names(self, feeds: Mapping[str, Any]) -> None:
         for key in feeds:

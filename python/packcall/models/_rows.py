@@ -1,4 +1,4 @@
-"""Joining the arguments of several calls along their first axis, and splitting the result."""
+"""Joining the arguments of several calls along their batch axis, and splitting the result."""
 
 from __future__ import annotations
 
@@ -11,14 +11,20 @@ from packcall.models._errors import TensorError
 
 # The keys that lead to a value, starting with the argument's position or keyword.
 Place = tuple[Hashable, ...]
+# Tells on which axis the argument or result of some name has its rows. None is the first.
+AxisOf = Callable[[object], int | None]
 
 
 class Call:
-    """The arguments of one call, sorted into columns, which have rows, and constants."""
+    """The arguments of one call, sorted into columns, which have rows, and constants.
 
-    __slots__ = ("args", "columns", "constants", "kwargs", "rows")
+    A column is a view with the rows on its first axis, wherever the argument has them.
+    """
 
-    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    __slots__ = ("_axis_of", "args", "columns", "constants", "kwargs", "rows")
+
+    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any], axis_of: AxisOf) -> None:
+        self._axis_of = axis_of
         self.args = args
         self.kwargs = kwargs
         self.columns: dict[Place, Any] = {}
@@ -29,7 +35,7 @@ class Call:
 
     def _sort(self, place: Place, value: Any) -> None:
         if _has_rows(value):
-            self.columns[place] = value
+            self.columns[place] = _rows_first(value, self._axis_of(place[-1]), place)
         elif isinstance(value, dict) and value:
             for key, item in value.items():
                 self._sort((*place, key), item)
@@ -55,23 +61,26 @@ class Call:
         def rebuild(place: Place, value: Any) -> Any:
             if isinstance(value, dict):
                 return {key: rebuild((*place, key), item) for key, item in value.items()}
-            return columns.get(place, value)
+            if place not in columns:
+                return value
+            return _rows_back(columns[place], self._axis_of(place[-1]))
 
         return [rebuild((i,), arg) for i, arg in enumerate(self.args)], rebuild((), self.kwargs)
 
 
-def row_form(column: Any) -> Hashable:
+def row_form(column: Any) -> object:
     """Describe a column's rows. Columns of one form can be joined without changing a value."""
     if isinstance(column, np.ndarray):
         kind = column.dtype.kind
-        return (kind if kind in "SU" else column.dtype, column.shape[1:])
+        return (type(column), kind if kind in "SU" else column.dtype, column.shape[1:])
     return frozenset(map(_item_form, column))
 
 
 def join(columns: Sequence[Any]) -> Any:
     """Concatenate arrays, or lists."""
     if isinstance(columns[0], np.ndarray):
-        return np.concatenate(columns)
+        library: Any = np.ma if hasattr(columns[0], "mask") else np
+        return library.concatenate(columns)
     return [row for column in columns for row in column]
 
 
@@ -82,6 +91,21 @@ def result_columns(result: Any, place: Place = ()) -> Iterator[tuple[Place, Any]
             yield from result_columns(item, (*place, key))
     elif result is not None:
         yield place, result
+
+
+def result_rows_first(result: Any, axis_of: AxisOf) -> Any:
+    """Move the rows of each part of a result to its first axis."""
+    return map_result(result, lambda at, part: _rows_first(part, axis_of(_result_name(at)), at))
+
+
+def result_rows_back(result: Any, axis_of: AxisOf) -> Any:
+    """Undo ``result_rows_first``."""
+    return map_result(result, lambda at, part: _rows_back(part, axis_of(_result_name(at))))
+
+
+def is_miscounted(result: Any, rows: int) -> bool:
+    """Tell whether a part of ``result`` has rows, but not ``rows`` of them."""
+    return any(_has_rows(column) and len(column) != rows for _, column in result_columns(result))
 
 
 def check_rows(result: Any, rows: int) -> None:
@@ -122,6 +146,26 @@ def split(result: Any, row_counts: Sequence[int]) -> list[Any]:
     return shares
 
 
+def _rows_first(value: Any, axis: int | None, place: Place) -> Any:
+    if not axis:
+        return value
+    if not isinstance(value, np.ndarray) or value.ndim <= axis:
+        came = f"shape {list(value.shape)}" if isinstance(value, np.ndarray) else "no array"
+        where = _label(place) if place else "the result"
+        raise TensorError(f"batching expected rows on axis {axis} of {where}, got {came}")
+    return np.moveaxis(value, axis, 0)
+
+
+def _rows_back(column: Any, axis: int | None) -> Any:
+    return np.moveaxis(column, 0, axis).copy() if axis else column
+
+
+def _result_name(place: Place) -> object:
+    """As a model names the results of a function, so that they differ from its positions."""
+    key = place[-1] if place else 0
+    return key if not isinstance(key, int) else f"output:{key}" if key else "output"
+
+
 def _has_rows(value: Any) -> bool:
     return isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
@@ -140,6 +184,8 @@ def _identity(constant: Any) -> object:
         return (constant.dtype, _identity(constant.item()))
     if isinstance(constant, tuple):
         return (type(constant), *map(_identity, constant))
+    if isinstance(constant, float):
+        return (type(constant), constant.hex())  # 0.0 == -0.0, and NaN equals nothing.
     if isinstance(constant, dict) and not constant:
         return dict
     try:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from packcall.models import _source
+from packcall.models._batch_axes import check_batchable
 from packcall.models._batcher import Batcher
 from packcall.models._binding import Binding, shapes_overlap
 from packcall.models._checks import numpy_dtype
@@ -47,14 +48,15 @@ class Version:
         try:
             self.binding = Binding(self.session, signature)
             if batching is not None:
-                _check_batchable(self.binding, self.session, batching)
+                check_batchable(self.binding, batching)
         except BaseException as error:
             self.session.close()
             if isinstance(error, SignatureError):
                 raise SignatureError(f"model {name!r}: {error}") from None
             raise
-        self.batcher = Batcher(self.binding.execute, batching, recorder) if batching else None
-        self.execute: Callable[..., dict[str, Any]] = self.batcher or self.binding.execute
+        execute = self.binding.execute
+        self.batcher = Batcher(execute, f"model {name!r}", batching, recorder) if batching else None
+        self.execute: Callable[..., dict[str, Any]] = self.batcher or execute
 
     def warm_up(self, feeds: Mapping[str, Any] | None, runs: int) -> None:
         """Run outside the queue and the counters, on ``feeds`` or on zeros."""
@@ -108,21 +110,6 @@ def _open(runtime: Runtime, source: object, options: Mapping[str, Any]) -> Sessi
         raise LoadError(
             f"the {runtime.name} runtime cannot load {what}: {type(error).__name__}: {error}"
         ) from error
-
-
-def _check_batchable(binding: Binding, session: Session, batching: Batching) -> None:
-    for feed in session.inputs:
-        if feed.shape is not None and feed.shape.dims and feed.shape.dims[0] >= 0:
-            raise SignatureError(
-                f"batching expected a free first dimension in the input {feed.key!r}, got shape "
-                f"{feed.shape}: export the model with a dynamic batch size"
-            )
-    keys = [feed.key for feed in binding.feeds]
-    for key in batching.pad if isinstance(batching.pad, Mapping) else ():
-        if key not in keys:
-            raise SignatureError(
-                f"cannot pad {key!r}{suggest(key, keys)}; the feeds are {quote_names(keys)}"
-            )
 
 
 def _placeholder(feed: Feed) -> Any:

@@ -6,7 +6,7 @@ import java.util.Objects;
  * A function over lists or arrays, whose concurrent calls are merged. Safe from any thread.
  *
  * <p>The function returns a row for each row that it is given. It may run on several threads at
- * once, and again for the rows of a batch that failed.
+ * once, and again for the rows of a batch that failed or is {@linkplain Batching#verify verified}.
  */
 public final class BatchedFunction implements AutoCloseable {
   private final ModelLink link;

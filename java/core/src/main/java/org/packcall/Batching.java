@@ -58,6 +58,32 @@ public final class Batching {
     return with("pad_ratio", ratio);
   }
 
+  /**
+   * Declares that every array, among arguments and results, has one entry for each row on this
+   * axis. By default it is the first, provided that a model's declared dimensions agree.
+   */
+  public Batching axis(int axis) {
+    require(axis >= 0, "axis(" + axis + "): give 0 or more");
+    return with("axis", axis);
+  }
+
+  /**
+   * Declares the axis of the rows for each named feed and fetch. A function's arguments are named
+   * "0", "1" and so on, and its results "output", "output:1" and so on.
+   */
+  public Batching axis(Map<String, Integer> axes) {
+    require(axes.values().stream().allMatch(a -> a >= 0), "axis(" + axes + "): give 0 or more");
+    return with("axis", Map.copyOf(axes));
+  }
+
+  /**
+   * Whether the first batches, and a few later ones, are compared with lone runs, as they are by
+   * default. Turn it off for a function that is random by design, or must not see a row again.
+   */
+  public Batching verify(boolean verify) {
+    return with("verify", verify);
+  }
+
   @Override
   public String toString() {
     return "Batching" + settings;
