@@ -29,7 +29,7 @@ _HIDE_FRAMES = True
 RESERVED = "packcall."
 
 _owner: contextvars.ContextVar[int | None] = contextvars.ContextVar("owner", default=None)
-_on_close: dict[int, list[Callable[[], None]]] = {}
+_on_close: dict[int, list[Callable[[], None]]] = {}  # has every open owner of a name
 _entries: Snapshot = {}
 _lock = threading.RLock()
 _mirrors: list[Mirror] = []
@@ -55,6 +55,7 @@ def add(name: str, function: Callable[..., Any], override: bool) -> None:
 
 def run_for(owner: int, action: Callable[..., object], *args: Any) -> None:
     """Calls `action` on behalf of a Java `Python`, whose `close` drops the names made meanwhile."""
+    _on_close.setdefault(owner, [])
     token = _owner.set(owner)
     try:
         action(*args)
@@ -99,11 +100,19 @@ def on_close(owner: int, undo: Callable[[], None]) -> None:
 
 def close(owner: int) -> None:
     """Removes the owner's names, and undoes whatever else was done for it."""
-    for name, (_, made_by) in list(_entries.items()):
-        if made_by == owner:
-            remove(name)
+    with _lock:  # or another owner could take a name over just before it is removed
+        entries = snapshot()  # dies outside the lock
+        for name, (_, made_by) in entries.items():
+            if made_by == owner:
+                remove(name)
+    failures = []
     for undo in reversed(_on_close.pop(owner, [])):
-        undo()
+        try:
+            undo()
+        except Exception as failure:  # a model's close() must not leave stdout redirected
+            failures.append(failure)
+    if failures:
+        raise failures[0]
 
 
 def names() -> list[str]:
@@ -123,7 +132,9 @@ def restore(saved: Snapshot) -> None:
     for name in _entries.keys() - saved.keys():
         remove(name)
     for name, entry in saved.items():
-        if _entries.get(name) is not entry:
+        if entry[1] is not None and entry[1] not in _on_close:  # its owner has closed since
+            remove(name)
+        elif _entries.get(name) is not entry:
             add(name, entry[0], override=True)
             _entries[name] = entry
 

@@ -49,7 +49,15 @@ def _function_in(owner: Any, name: str) -> Any:
 def _add_path(owner: int, folder: str) -> None:
     sys.path.insert(0, folder)
     importlib.invalidate_caches()
-    registry.on_close(owner, lambda: sys.path.remove(folder) if folder in sys.path else None)
+
+    def undo() -> None:
+        # By identity: an equal entry is another owner's, and its place in the order matters.
+        for index, entry in enumerate(sys.path):
+            if entry is folder:
+                del sys.path[index]
+                return
+
+    registry.on_close(owner, undo)
 
 
 _TABLE: dict[str, Callable[..., Any]] = {

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 import io
 import logging
 import sys
 import threading
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +16,13 @@ from packcall._core import registry
 _Sink = Callable[[str, int, str], object]
 
 _MAX_LINE = 1 << 16
+
+# The interpreter has one root logger and one stdout, whoever routes them. The first owner to come
+# takes them over, and the last to leave puts them back.
+_lock = threading.Lock()
+_levels: dict[int, int] = {}
+_output_sinks: dict[int, _Sink] = {}
+_logging_before = (logging.WARNING, False)  # The root's level, and whether it had the warnings.
 
 
 class _Handler(logging.Handler):
@@ -33,12 +40,15 @@ class _Handler(logging.Handler):
 
 
 class _Lines(io.TextIOBase):
-    """Passes on whole lines, each thread's separately."""
+    """Passes on whole lines, each thread's separately, to the newest owner.
+
+    With no owner left it writes to the original, for those who have kept it, as handlers do.
+    """
 
     encoding = "utf-8"
 
-    def __init__(self, sink: _Sink, name: str, level: int, original: Any) -> None:
-        self._emit = functools.partial(sink, name, level)
+    def __init__(self, name: str, level: int, original: Any) -> None:
+        self._logger, self._level = name, level
         self._original = original
         self._partial = threading.local()
 
@@ -54,7 +64,7 @@ class _Lines(io.TextIOBase):
     def write(self, text: str) -> int:
         *lines, self._partial.text = (getattr(self._partial, "text", "") + text).split("\n")
         for line in lines:
-            self._emit(line)
+            self._emit(line, "\n")
         if len(self._partial.text) > _MAX_LINE:
             self.flush()
         return len(text)
@@ -62,33 +72,57 @@ class _Lines(io.TextIOBase):
     def flush(self) -> None:
         if text := getattr(self._partial, "text", ""):
             self._partial.text = ""
-            self._emit(text)
+            self._emit(text, "")
+        if not _output_sinks and self._original is not None:
+            self._original.flush()
+
+    def _emit(self, text: str, end: str) -> None:
+        if sinks := list(_output_sinks.values()):
+            sinks[-1](self._logger, self._level, text)
+        elif self._original is not None:
+            self._original.write(text + end)
 
 
 def route_logging(owner: int, sink: _Sink, level: int) -> None:
+    global _logging_before
     root, handler = logging.getLogger(), _Handler(sink)
-    previous = root.level
-    root.addHandler(handler)
-    root.setLevel(level)
-    logging.captureWarnings(True)
+    with _lock:
+        if not _levels:
+            show = warnings.showwarning
+            logging.captureWarnings(True)
+            _logging_before = (root.level, warnings.showwarning is show)
+        _levels[owner] = level
+        root.addHandler(handler)
+        root.setLevel(min(_levels.values()))
 
     def undo() -> None:
-        root.removeHandler(handler)
-        if not any(isinstance(other, _Handler) for other in root.handlers):
-            root.setLevel(previous)
-            logging.captureWarnings(False)
+        with _lock:
+            del _levels[owner]
+            root.removeHandler(handler)
+            level_before, had_warnings = _logging_before
+            root.setLevel(min(_levels.values(), default=level_before))
+            if not _levels:
+                logging.captureWarnings(had_warnings)
 
     registry.on_close(owner, undo)
 
 
 def route_output(owner: int, sink: _Sink) -> None:
-    out = sys.stdout = _Lines(sink, "stdout", logging.INFO, sys.stdout)
-    err = sys.stderr = _Lines(sink, "stderr", logging.WARNING, sys.stderr)
+    streams = {}
+    with _lock:
+        _output_sinks[owner] = sink
+        for name, level in (("stdout", logging.INFO), ("stderr", logging.WARNING)):
+            found = getattr(sys, name)
+            streams[name] = found if isinstance(found, _Lines) else _Lines(name, level, found)
+            setattr(sys, name, streams[name])
 
     def undo() -> None:
-        for name, stream in (("stdout", out), ("stderr", err)):
-            stream.flush()
-            if getattr(sys, name) is stream:
-                setattr(sys, name, stream._original)
+        with _lock:
+            del _output_sinks[owner]
+            for name in () if _output_sinks else streams:
+                if isinstance(found := getattr(sys, name), _Lines):
+                    setattr(sys, name, found._original)
 
     registry.on_close(owner, undo)
+    for stream in streams.values():
+        registry.on_close(owner, stream.flush)

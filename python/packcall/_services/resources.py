@@ -16,7 +16,8 @@ _SCHEME = "classpath:/"
 
 
 class _Importer(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # type: ignore[misc]
-    def __init__(self, folder: str, read: Callable[[str], bytes | None]) -> None:
+    def __init__(self, owner: int, folder: str, read: Callable[[str], bytes | None]) -> None:
+        self._owner = owner
         self._root = _SCHEME + (f"{folder}/" if folder else "")
         self._read = read
         self._files: dict[str, str] = {}
@@ -45,7 +46,33 @@ class _Importer(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
     def get_data(self, path: str) -> bytes:
         if (data := self._read(path.removeprefix(_SCHEME))) is None:
             raise FileNotFoundError(path)
+        for other in self._neighbours():
+            self._check_same(path, data, other)
         return data
+
+    def _neighbours(self) -> list[_Importer]:
+        importers = (each for each in list(sys.meta_path) if isinstance(each, _Importer))
+        return [each for each in importers if each._owner != self._owner]
+
+    def _check_same(self, path: str, data: bytes | None, other: _Importer) -> None:
+        """An import does not tell whose it is, so one name cannot stand for two files."""
+        name = path.removeprefix(self._root)
+        if other._read(other._root.removeprefix(_SCHEME) + name) not in (None, data):
+            raise ImportError(
+                f"two applications in this interpreter have different files called {name}, and "
+                "one would be given the other's: rename its module or package, close the other "
+                "application first, or use workers"
+            )
+
+    def _loaded(self) -> list[str]:
+        modules = ((name, sys.modules.get(name)) for name in list(self._files))
+        return [name for name, module in modules if getattr(module, "__loader__", None) is self]
+
+    def install(self) -> None:
+        for other in self._neighbours():
+            for path in map(other.get_filename, other._loaded()):
+                other._check_same(path, other._read(path.removeprefix(_SCHEME)), self)
+        sys.meta_path.append(self)
 
     def get_resource_reader(self, package: str) -> Any:
         return _Reader(self, self._files[package].rpartition("/")[0])
@@ -53,7 +80,7 @@ class _Importer(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
     def uninstall(self) -> None:
         """Forgets the modules too, so that a redeployed application gets its new code."""
         sys.meta_path.remove(self)
-        for name in self._files:
+        for name in self._loaded():
             sys.modules.pop(name, None)
 
 
@@ -93,6 +120,6 @@ class _Reader:
 
 
 def install(owner: int, folder: str, read: Callable[[str], bytes | None]) -> None:
-    importer = _Importer(folder, read)
-    sys.meta_path.append(importer)
+    importer = _Importer(owner, folder, read)
+    importer.install()
     registry.on_close(owner, importer.uninstall)

@@ -16,7 +16,10 @@ final class ModelLink {
 
   private final Python py;
   private final String label;
-  private final String key = "served_" + COUNT.incrementAndGet();
+
+  /** Includes the owner, since each copy of the jar counts for itself. */
+  private final String key;
+
   private final Function attempt;
   private final Function follow;
   private final Function function;
@@ -31,6 +34,7 @@ final class ModelLink {
   ModelLink(Python py, String label, boolean isModel, Object source, Batching batching) {
     this.py = py;
     this.label = label;
+    key = "served_" + Long.toHexString(py.scope.id) + "_" + COUNT.incrementAndGet();
     attempt = py.function(MODULE, "sync");
     follow = py.function(MODULE, "follow");
     Map<String, Object> first = new HashMap<>();

@@ -166,7 +166,9 @@ public final class Registry implements AutoCloseable {
   public synchronized void close() {
     if (!closed) {
       closed = true;
-      python.remove(PUBLISHED_PREFIX + id);
+      if (!python.scope.isClosed()) { // Otherwise the name went with it.
+        python.remove(PUBLISHED_PREFIX + id);
+      }
     }
   }
 

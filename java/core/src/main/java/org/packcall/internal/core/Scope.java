@@ -3,14 +3,13 @@ package org.packcall.internal.core;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Stream;
 import org.packcall.Python;
 import org.packcall.TVMValue;
 
 /** The handles of one {@link Python} object, and the way to its interpreter. */
 public final class Scope {
-  private static final AtomicLong IDS = new AtomicLong();
   private static final List<Scope> OPEN = new CopyOnWriteArrayList<>();
 
   /** For handles that need no interpreter. It is never closed. */
@@ -22,8 +21,11 @@ public final class Scope {
   /** The default deadline of a call; 0 for none. */
   public final long timeoutNanos;
 
-  /** Tells Python whose names and settings to undo on close. It differs between class loaders. */
-  public final long id = (long) System.identityHashCode(Scope.class) << 32 | IDS.incrementAndGet();
+  /**
+   * Tells Python whose names and settings to undo on close. It is random, since a counter would
+   * give the same numbers in each copy of the jar.
+   */
+  public final long id = ThreadLocalRandom.current().nextLong();
 
   private Claim first;
   private int ownedCount;
