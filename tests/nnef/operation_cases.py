@@ -93,6 +93,8 @@ def unary_on_its_domain(rng, op):
 @cases(STANDARD, "round floor ceil sign")
 def halves(rng, op):
     x = np.float32([*rng.integers(-9, 9, 12) / 2, 0.49999997, 8388609])
+    if op == "round":  # Both oracles round negative halves down, against the specification.
+        x[x < 0] += 0.125
     return Case(f"y = {op}(x);", {"x": x}, pick(rng, "khronos", "tract"))
 
 

@@ -11,8 +11,9 @@ from ._errors import NnefError, require
 from ._limits import checked_shape
 from ._nodes import Array
 
-# Magic, version (2), data length, rank, extents (8), bits per item, item type, its vendor.
-_HEADER = struct.Struct("<2sBBII8IIHH76x")
+# Magic, version (2), data length, rank, extents (8), bits per item, item type, its vendor, and
+# the type's first parameter.
+_HEADER = struct.Struct("<2sBBII8IIHHI72x")
 _MAGIC = b"\x4e\xef"
 _MAX_FILE_RANK = 8
 # tract writes plain integers with the quantised types 2 and 3. What makes a graph quantised is
@@ -33,7 +34,8 @@ def decode_tensor(data: bytes) -> Array:
         len(data) >= _HEADER.size,
         f"it is truncated: {len(data)} bytes, and the header alone takes {_HEADER.size}",
     )
-    _, major, minor, length, rank, *extents, bits, item_type, vendor = _HEADER.unpack_from(data)
+    header = _HEADER.unpack_from(data)
+    _, major, minor, length, rank, *extents, bits, item_type, vendor, is_signed = header
     require(major == 1, f"version {major}.{minor} is not supported, only 1")
     require(rank <= _MAX_FILE_RANK, f"the header claims {rank} axes; at most 8 are possible")
     require(
@@ -41,7 +43,8 @@ def decode_tensor(data: bytes) -> Array:
         "it holds a vendor's own type (strings, complex numbers or block-quantised weights), "
         "which is not supported",
     )
-    kind = _KIND_OF_ITEM_TYPE.get(item_type)
+    # Before there was a type 4, type 1 was any integer, and its parameter gave the sign.
+    kind = "i" if item_type == 1 and is_signed else _KIND_OF_ITEM_TYPE.get(item_type)
     if kind is None or bits not in _BITS_OF_KIND[kind]:
         raise NnefError(f"item type {item_type} with {bits} bits per item is not supported")
     present = len(data) - _HEADER.size
@@ -77,6 +80,6 @@ def encode_tensor(array: Array) -> bytes:
     )
     extents = array.shape + (0,) * (_MAX_FILE_RANK - array.ndim)
     item_type = _ITEM_TYPE_OF_KIND[kind]
-    header = _HEADER.pack(_MAGIC, 1, 0, length, array.ndim, *extents, bits, item_type, 0)
+    header = _HEADER.pack(_MAGIC, 1, 0, length, array.ndim, *extents, bits, item_type, 0, 0)
     little_endian = array.astype(array.dtype.newbyteorder("<"), copy=False)
     return header + (np.packbits(array) if kind == "b" else little_endian).tobytes()

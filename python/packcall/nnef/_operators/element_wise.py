@@ -58,9 +58,9 @@ def sigmoid(x: Array) -> Any:
 
 
 def _round(x: Array) -> Any:
-    # Halves go away from zero. Adding 0.5 first would round 0.49999997 up.
-    whole = np.trunc(x)
-    return np.where(np.abs(x - whole) >= 0.5, whole + np.sign(x), whole)
+    # NNEF's floor(x + 0.5), without the sum, whose own rounding would take 0.49999997 up.
+    whole = np.floor(x)
+    return whole + (x - whole >= 0.5)
 
 
 def _rounding(kernel: Kernel, x: Tensor) -> Step:

@@ -131,9 +131,16 @@ def _slice(x: Tensor, axes: list[int], begin: list[int], end: list[int], stride:
     for name, values in (("begin", begin), ("end", end), ("stride", stride)):
         check_length(name, values, len(axes))
     require(all(stride), "'stride' must not be 0")
-    # An end of 0 means "to the end", unless the slice runs backwards.
-    bounds = zip(checked_axes(axes, x.ndim), begin, end, stride, strict=True)
-    return sliced(x, {axis: slice(b, None if e == 0 < s else e, s) for axis, b, e, s in bounds})
+    return sliced(
+        x, dict(zip(checked_axes(axes, x.ndim), map(_range, begin, end, stride), strict=True))
+    )
+
+
+def _range(begin: int, end: int, stride: int) -> slice:
+    # An end of 0 means "to the end" at stride 1. tract also reads it so after a later begin, which
+    # NNEF does not allow.
+    is_open = end == 0 and (stride == 1 or (stride > 0 and begin != 0))
+    return slice(begin, None if is_open else end, stride)
 
 
 @STANDARD.operator("tile", "input: tensor<?>, repeats: integer[]")
