@@ -1,4 +1,8 @@
-"""The pytest plugin. It starts no JVM until a test asks for `jvm` or `java`."""
+"""The pytest plugin. It starts no JVM until a test asks for `jvm` or `java`.
+
+pytest loads it into every run in this environment, so it keeps to what pytest 6.2.5, the first for
+Python 3.10, has: no stash, and hook wrappers of the old style.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +22,7 @@ from packcall.testing._snippets import Snippets
 
 __all__ = ["fakes", "java", "jvm"]
 
-_PASSED = pytest.StashKey[bool]()
+_PASSED = "_packcall_passed"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -103,20 +107,19 @@ def _packcall_isolation(request: pytest.FixtureRequest) -> Iterator[None]:
     _frames.forget_crossings()
     leaks = check.finish() if check else None
     # A test that ended early had no chance to tidy up, and its traceback holds its variables.
-    if leaks and request.node.stash.get(_PASSED, False):
+    if leaks and getattr(request.node, _PASSED, False):
         pytest.fail(leaks, pytrace=False)
 
 
-@pytest.hookimpl(wrapper=True)
+@pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
-) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    report = yield
+) -> Generator[None, Any, None]:
+    report = (yield).get_result()
     if call.when == "call":
-        item.stash[_PASSED] = call.excinfo is None and report.passed
+        setattr(item, _PASSED, call.excinfo is None and report.passed)
     add_section = getattr(report.longrepr, "addsection", None)
     if call.excinfo is not None and add_section is not None and jpype_bridge.is_in_use():
-        frames = _frames.interleave(call.excinfo.value, str(item.path))
+        frames = _frames.interleave(call.excinfo.value, str(item.reportinfo()[0]))
         if frames is not None:
             add_section("Java and Python frames, outermost first", frames)
-    return report
