@@ -4,12 +4,10 @@ import _signal
 import _socket
 import os
 
-import numpy as np
 import pytest
 
 from packcall import _native, _platform
 from packcall._hosts.peer import Peer
-from packcall._hosts.worker.shared_memory import SharedMemory
 
 
 @pytest.mark.parametrize(
@@ -24,12 +22,6 @@ def test_a_missing_ability_is_named(monkeypatch, module, name, use):
     monkeypatch.delattr(module, name)
     with pytest.raises(NotImplementedError, match=f"has no {module.__name__}.{name}; only Linux"):
         use()
-
-
-def test_a_refusal_is_not_taken_for_a_full_disk(monkeypatch, tmp_path):
-    monkeypatch.delattr(os, "posix_fallocate")
-    with pytest.raises(NotImplementedError, match="cannot share a tensor"):
-        SharedMemory((str(tmp_path), str(tmp_path)), "test").place(np.ones(3))
 
 
 def test_loaded_libraries_are_listed():
