@@ -11,7 +11,7 @@ AFFINE = """
 <ir_version: 8, opset_import: ["": 17]>
 affine (float[batch, 2] x, float[batch, 2] shift) => (float[batch, 2] y) {{
     factor = Constant <value = float {{{factor}}}> ()
-    [scaling] scaled = Mul(x, factor)
+    scaled = Mul(x, factor)
     y = Add(scaled, shift)
 }}
 """
@@ -19,11 +19,17 @@ affine (float[batch, 2] x, float[batch, 2] shift) => (float[batch, 2] y) {{
 
 @pytest.fixture
 def onnx_file(tmp_path):
-    """Save a graph that is written in ONNX's text syntax."""
+    """Save a graph that is written in ONNX's text syntax, with a name for each node.
+
+    Older parsers have no syntax for those names.
+    """
     import onnx
 
     def save(text: str, name: str = "model.onnx") -> Path:
-        onnx.save(onnx.parser.parse_model(text), tmp_path / name, format="protobuf")
+        model = onnx.parser.parse_model(text)
+        for node in model.graph.node:
+            node.name = f"makes_{node.output[0]}"
+        onnx.save(model, tmp_path / name, format="protobuf")
         return tmp_path / name
 
     return save

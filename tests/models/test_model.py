@@ -44,7 +44,7 @@ def test_calls_by_dict_position_and_keyword(affine):
 def test_a_signature_renames_reorders_and_selects(affine, tmp_path):
     signature = Signature(
         [Feed("shift", "b"), Feed("x", "a")],
-        [Fetch("scaled", "product"), Fetch("y", "sum"), Fetch("scaling", "by_node")],
+        [Fetch("scaled", "product"), Fetch("y", "sum"), Fetch("makes_scaled", "by_node")],
     )
     signature.write(tmp_path / "s.pbtxt")
     model = load(affine(), tmp_path / "s.pbtxt")
@@ -187,12 +187,13 @@ def test_close_lets_a_running_call_finish_and_then_frees_once():
 def test_replacement_under_load_fails_no_call(affine, batching):
     paths = {factor: affine(factor) for factor in (2, 3)}
     model = load(paths[2], batching=batching, threads=1)
-    stop = threading.Event()
+    stop, served = threading.Event(), {2: threading.Event(), 3: threading.Event()}
 
     def client(number):
         factors = set()
         while not stop.is_set():
-            factors.add(model(number * ONES, 0 * ONES)[0, 0] / number)
+            factors.add(factor := model(number * ONES, 0 * ONES)[0, 0] / number)
+            served[factor].set()
         return factors
 
     with ThreadPoolExecutor(4) as pool:
@@ -201,6 +202,7 @@ def test_replacement_under_load_fails_no_call(affine, batching):
             for factor in [3, 2] * 10:
                 model.replace(paths[factor])
                 assert model(ONES, 0 * ONES)[0, 0] == factor
+                assert served[factor].wait(60)
         finally:
             stop.set()
     assert set().union(*(each.result() for each in clients)) == {2, 3}

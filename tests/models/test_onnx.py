@@ -50,11 +50,11 @@ def test_options_reach_the_session(affine):
 
 def test_a_fetch_by_node_and_output_index(onnx_file):
     text = """(float[4] x) => (float[2] y) {
-        [halves] left, right = Split(x)
+        left, right = Split(x)
         y = Add(left, right)
     }"""
-    model = load(onnx_file(HEADER + text), Signature(fetches=[Fetch(TensorId("halves", 1))]))
-    assert model.run({"x": [1, 2, 3, 4]})["halves:1"].tolist() == [3, 4]
+    model = load(onnx_file(HEADER + text), Signature(fetches=[Fetch(TensorId("makes_left", 1))]))
+    assert model.run({"x": [1, 2, 3, 4]})["makes_left:1"].tolist() == [3, 4]
 
 
 def test_a_scalar_differs_from_an_unknown_rank(onnx_file):

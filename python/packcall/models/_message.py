@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, ClassVar, TypeVar
 
 from packcall.models._errors import SignatureError
 from packcall.models._schema import new_proto, protobuf_module
-from packcall.models._text_form import parse_text
+from packcall.models._text_form import format_text, parse_text
 
 MAX_MESSAGE_BYTES = 1 << 20
 _MAX_VARINT_BYTES = 10
@@ -82,7 +82,7 @@ class Message(abc.ABC):
 
     def to_text(self) -> str:
         """Return the protobuf text form."""
-        return str(protobuf_module("text_format").MessageToString(self._to_proto(), as_utf8=True))
+        return format_text(self._to_proto())
 
     @classmethod
     def from_text(cls: type[_Self], text: str) -> _Self:

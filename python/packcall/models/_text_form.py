@@ -35,6 +35,13 @@ def decode_text(data: bytes) -> str | None:
     return text_files.decode(data, otherwise="cp1252")
 
 
+def format_text(proto: Any) -> str:
+    """Return a protobuf message as text that ``parse_text`` reads back."""
+    text = protobuf_module("text_format").MessageToString(proto, as_utf8=True)
+    # protobuf 4 leaves the control characters of a string as they are.
+    return _CONTROL_CHARACTER.sub(lambda found: f"\\{ord(found[0]):03o}", text)
+
+
 def parse_text(text: str, proto: Any) -> None:
     """Fill an empty protobuf message from text, or raise ``SignatureError`` with a position."""
     text = re.sub(r"\r+\n?", "\n", text.removeprefix("\ufeff").rstrip(_DOS_END_OF_FILE))
