@@ -41,6 +41,7 @@ PyObject* exception_message(PyObject*, PyObject* error) { return message_of(erro
 
 PyMethodDef functions[] = {
     {"add_to_class_path", add_to_class_path, METH_O, nullptr},
+    {"at_crossings", at_crossings, METH_O, nullptr},
     {"can_describe_tensor", can_describe_tensor, METH_VARARGS, nullptr},
     {"describe_tensor", describe_tensor, METH_VARARGS, nullptr},
     {"enable_vectorcall", enable_vectorcall, METH_O, nullptr},
@@ -49,6 +50,7 @@ PyMethodDef functions[] = {
     {"is_forked", is_forked, METH_NOARGS, nullptr},
     {"jvm_handles", jvm_handles, METH_O, nullptr},
     {"load_without_handlers", load_without_handlers, METH_O, nullptr},
+    {"make_private", make_private, METH_VARARGS, nullptr},
     {"message_of", exception_message, METH_O, nullptr},
     {"open_channel", open_channel, METH_VARARGS, nullptr},
     {"refuse_java_calls", refuse_java_calls, METH_NOARGS, nullptr},

@@ -32,6 +32,11 @@ void* map_shared(int file, size_t size) {
 
 void unmap(void* memory, size_t size) { munmap(memory, size); }
 
+bool map_private_over(void* memory, size_t size) {
+  int flags = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  return mmap(memory, size, PROT_READ | PROT_WRITE, flags, -1, 0) != MAP_FAILED;
+}
+
 void remove_folder(const std::string& path) {
   if (DIR* folder = opendir(path.c_str())) {
     while (dirent* entry = readdir(folder)) unlinkat(dirfd(folder), entry->d_name, 0);

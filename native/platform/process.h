@@ -25,6 +25,8 @@ class Doorbell {
 // Null, with errno set, on failure.
 void* map_shared(int file, size_t size);
 void unmap(void* memory, size_t size);
+// Puts zeroed pages of this process's own in place of a mapping. False, with errno set, on failure.
+bool map_private_over(void* memory, size_t size);
 
 // Removes it with the files in it, as far as that is possible.
 void remove_folder(const std::string& path);

@@ -115,15 +115,35 @@ Channel* as_channel(PyObject* capsule) {
   return static_cast<Channel*>(PyCapsule_GetPointer(capsule, kCapsuleName));
 }
 
+PyObject* crossing_action = nullptr;
+
+void run_crossing_action() {
+  PyRef action = PyRef::borrow(crossing_action);
+  PyRef cancellation;
+  while (!PyRef::take(PyObject_CallNoArgs(action.get()))) {
+    if (cancellation || PyErr_ExceptionMatches(PyExc_Exception)) {
+      PyErr_WriteUnraisable(action.get());
+      break;
+    }
+    cancellation = take_exception();  // it is meant for the call, which gets it afterwards
+  }
+  if (cancellation) {
+    PyThreadState_SetAsyncExc(current_thread().id,
+                              reinterpret_cast<PyObject*>(Py_TYPE(cancellation.get())));
+  }
+}
+
 // Sends `message` if it is not empty, and answers calls until something else arrives in its place.
 bool converse(Peer* peer, Channel& channel, Writer& message) {
   for (;;) {
+    if (crossing_action) run_crossing_action();
     {
       WithoutGil unlocked;
       if (message.size() > 0 && !channel.send(message)) return false;
       message.shrink();
       if (!channel.receive(message)) return false;
     }
+    if (crossing_action) run_crossing_action();
     if (message.data()[0] == kReturn || message.data()[0] == kRaise) return true;
     dispatch(peer, current_thread(), message.data(), message.size(), message);
     if (forked) exit_at_once(0);  // a forked child that returns from a call must not answer it
@@ -185,6 +205,20 @@ PyObject* serve_channel(PyObject*, PyObject* args) {
   Writer message(frame.data(), frame.size());
   converse(peer, *current_channel, message);
   current_channel = nullptr;
+  Py_RETURN_NONE;
+}
+
+PyObject* at_crossings(PyObject*, PyObject* action) {
+  Py_XSETREF(crossing_action, action == Py_None ? nullptr : Py_NewRef(action));
+  Py_RETURN_NONE;
+}
+
+PyObject* make_private(PyObject*, PyObject* args) {
+  unsigned long long address, size;
+  if (!PyArg_ParseTuple(args, "KK", &address, &size)) return nullptr;
+  if (!map_private_over(reinterpret_cast<void*>(address), size)) {
+    return PyErr_SetFromErrno(PyExc_OSError);
+  }
   Py_RETURN_NONE;
 }
 

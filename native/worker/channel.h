@@ -15,6 +15,12 @@ PyObject* open_channel(PyObject* module, PyObject* args);
 // Python: serve_channel(peer, capsule). Answers calls until Java closes the channel.
 PyObject* serve_channel(PyObject* module, PyObject* args);
 
+// Python: at_crossings(action or None). Has it run before each message leaves, and as each arrives.
+PyObject* at_crossings(PyObject* module, PyObject* action);
+
+// Python: make_private(address, size). Replaces a whole shared mapping by zeros of this process's.
+PyObject* make_private(PyObject* module, PyObject* args);
+
 // Python: watch_parent(fd, folders). When `fd` reaches its end the JVM is gone: the folders are
 // removed and the process group is killed, even if the GIL is stuck.
 PyObject* watch_parent(PyObject* module, PyObject* args);

@@ -82,3 +82,11 @@ def leave_process_group() -> None:
 def after_fork(action: Callable[[], object]) -> None:
     """Runs `action` in each child that this process forks."""
     _need("os", "register_at_fork", "prepare for a fork")(after_in_child=action)
+
+
+def around_fork(
+    before: Callable[[], object], in_parent: Callable[[], object], in_child: Callable[[], object]
+) -> None:
+    """As `after_fork`, for a child that needs something prepared, and cleared away again."""
+    register = _need("os", "register_at_fork", "prepare for a fork")
+    register(before=before, after_in_parent=in_parent, after_in_child=in_child)

@@ -12,18 +12,23 @@ import mmap
 import os
 import re
 import threading
+import weakref
 from typing import Any
 
 import numpy as np
 
-from packcall._convert.tensors import Placement
+from packcall import _native, _platform
+from packcall._convert.tensors import Export, Placement, export
 from packcall._core.errors import JavaError
 from packcall._hosts.peer import Peer
+from packcall._hosts.worker.mirrors import Mirrors, Span, Use
 
 _MAX_MAPPINGS = 64
 _MAX_SPARES = 16
 # Beside the copying of more than this, a question to Java costs nothing.
 _MAX_SPARE_BYTES = 4 << 20
+# An array up to this size is copied whole, so that views of it overlap in Java too.
+_MAX_WHOLE_BYTES = 64 << 10
 _NAME = re.compile(r"[01]/[\w-]+")
 
 
@@ -35,18 +40,12 @@ class _Mapping:
         self.address: int = self.memory.ctypes.data
 
 
-class _Lease:
+class _Lease(Span):
     """The base of an array in shared memory: while it lives, the block is not used again."""
 
     def __init__(self, mapping: _Mapping, offset: int, size: int, holder: object) -> None:
-        self.mapping, self.offset, self.size, self.holder = mapping, offset, size, holder
-        self.address = mapping.address + offset
-        self.__array_interface__ = {
-            "version": 3,
-            "shape": (size,),
-            "typestr": "|u1",
-            "data": (self.address, False),
-        }
+        Span.__init__(self, mapping.address + offset, size)
+        self.mapping, self.offset, self.holder = mapping, offset, holder
 
 
 class _Loan:
@@ -60,8 +59,9 @@ class _Loan:
             self._spares.append(self._block)
 
 
-def _lease_under(array: Any) -> Any:
-    while isinstance(array, np.ndarray):
+def _root_of(array: Any) -> Any:
+    """The array that this one is a view of, or itself."""
+    while isinstance(array.base, np.ndarray):
         array = array.base
     return array
 
@@ -72,6 +72,10 @@ class SharedMemory:
         self._mappings: dict[str, _Mapping] = {}
         self._spares: collections.deque[_Lease] = collections.deque(maxlen=_MAX_SPARES)
         self._lock = threading.RLock()  # a finaliser may call Java at any moment
+        self._mirrors = Mirrors()
+        self._leases: set[weakref.ref[_Lease]] = set()
+        self._at_fork: dict[int, dict[tuple[int, int], bytes]] = {}  # by the forking thread
+        _platform.around_fork(self._save_for_child, self._drop_saved, self._detach_child)
 
     def view(self, holder: object, name: str, offset: int, size: int) -> _Lease:
         """Memory of Java's, which stays ours while `holder` lives."""
@@ -85,23 +89,62 @@ class SharedMemory:
                 mapping = self._mappings[name] = _Mapping(name, path)
         if offset + size > len(mapping.memory):
             raise ValueError("malformed message: a tensor lies outside its file")
-        return _Lease(mapping, offset, size, holder)
+        return self._lease(mapping, offset, size, holder)
+
+    def _lease(self, mapping: _Mapping, offset: int, size: int, holder: object) -> _Lease:
+        lease = _Lease(mapping, offset, size, holder)
+        self._leases.add(weakref.ref(lease, self._leases.discard))
+        return lease
 
     def _forget_removed_files(self) -> None:
         kept = [item for item in self._mappings.items() if os.path.exists(item[1].path)]
         self._mappings = dict(kept[-_MAX_MAPPINGS // 2 :])
 
-    def place(self, array: Any) -> Placement:
-        base = _lease_under(array)
-        flags = array.flags
-        in_place = flags.c_contiguous and flags.aligned and array.dtype.isnative and array.size
-        if isinstance(base, _Lease) and in_place:
-            return array, base.mapping.name, array.ctypes.data - base.mapping.address
-        block = self._block(array.nbytes)
-        lease = _Lease(block.mapping, block.offset, array.nbytes, _Loan(block, self._spares))
-        placed = np.asarray(lease).view(array.dtype.newbyteorder("=")).reshape(array.shape)
-        np.copyto(placed, array)
-        return placed, block.mapping.name, block.offset
+    def export(self, tensor: Any) -> Export | None:
+        mirrored: list[tuple[Any, Use]] = []
+        exported = export(tensor, lambda array: self._place(array, mirrored))
+        if exported is None or not mirrored:
+            return exported
+        # Nothing is left to write back, but the array must live for as long as a callback runs.
+        return exported[0], exported[1], mirrored.clear
+
+    def _place(self, array: Any, mirrored: list[tuple[Any, Use]]) -> Placement:
+        flags, root = array.flags, _root_of(array)
+        if not (flags.c_contiguous and flags.aligned and array.dtype.isnative and array.size):
+            lease = self._room(array.nbytes)  # in-process too, Java gets a copy of such an array
+            placed = np.asarray(lease).view(array.dtype.newbyteorder("=")).reshape(array.shape)
+            np.copyto(placed, array)
+            return placed, lease.mapping.name, lease.offset
+        address = array.ctypes.data
+        if isinstance(root.base, _Lease):
+            return array, root.base.mapping.name, address - root.base.mapping.address
+        mirrored.append((array, use := Use()))
+        return self._mirror(array, address, root, use)
+
+    def _mirror(self, array: Any, address: int, root: Any, use: Use) -> Placement:
+        start, size = address, array.nbytes
+        if root is not array and root.nbytes <= _MAX_WHOLE_BYTES and root.flags.c_contiguous:
+            offset = address - root.ctypes.data
+            inside = 0 <= offset <= root.nbytes - size
+            if inside and offset % array.itemsize == root.nbytes % array.itemsize == 0:
+                start, size = address - offset, root.nbytes
+        # The halves of a complex number can be written apart.
+        width = array.itemsize // (2 if array.dtype.kind == "c" else 1)
+        known = self._mirrors.find(start, size, width, use)
+        lease = known or self._room(size)
+        whole = np.asarray(lease)
+        placed = np.ndarray(array.shape, array.dtype, whole, address - start)
+        if known is None:
+            if size == array.nbytes:
+                placed[...] = array
+            else:
+                whole[...] = np.asarray(Span(start, size))
+            self._mirrors.add(root, start, lease, width, use)
+        return placed, lease.mapping.name, lease.offset + address - start
+
+    def _room(self, size: int) -> _Lease:
+        block = self._block(size)
+        return self._lease(block.mapping, block.offset, size, _Loan(block, self._spares))
 
     def _block(self, size: int) -> _Lease:
         with contextlib.suppress(IndexError):  # another thread took the last
@@ -110,7 +153,40 @@ class SharedMemory:
                     return spare
                 self._spares.appendleft(spare)
         try:
-            block: _Lease = _lease_under(self._peer.call_java("allocate", size))
+            block: _Lease = _root_of(self._peer.call_java("allocate", size)).base
         except JavaError as full:
             raise MemoryError(str(full)) from None
+        self._leases.discard(weakref.ref(block))  # only the part that is in use counts
         return block
+
+    def _leases_in_use(self) -> list[_Lease]:
+        return [lease for ref in self._leases.copy() if (lease := ref()) is not None]
+
+    def _contents(self, leases: list[_Lease]) -> dict[tuple[int, int], bytes]:
+        distinct = {(lease.address, lease.size): lease for lease in leases}
+        return {place: np.asarray(lease).tobytes() for place, lease in distinct.items()}
+
+    def _save_for_child(self) -> None:
+        """Before the fork, since the blocks may be used again before the child first runs."""
+        if not _native.is_forked():
+            self._at_fork[threading.get_ident()] = self._contents(self._leases_in_use())
+
+    def _drop_saved(self) -> None:
+        self._at_fork.pop(threading.get_ident(), None)
+
+    def _detach_child(self) -> None:
+        """Gives a child what it would have in-process: memory of its own, as it was at the fork."""
+        _native.at_crossings(None)
+        self._lock, self._mirrors = threading.RLock(), Mirrors()
+        saved = self._at_fork.get(threading.get_ident(), {})
+        leases = self._leases_in_use()
+        # Another thread may have made some since.
+        saved |= self._contents([it for it in leases if (it.address, it.size) not in saved])
+        mappings = {it.mapping for it in (*leases, *self._spares)}
+        for mapping in mappings:
+            _native.make_private(mapping.address, len(mapping.memory))
+        for lease in leases:
+            if contents := saved.pop((lease.address, lease.size), None):
+                np.asarray(lease)[:] = np.frombuffer(contents, np.uint8)
+        self._leases.clear()
+        self._at_fork.clear()

@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from packcall._convert.tensors import Placement
+    from packcall._convert.tensors import Export
     from packcall._hosts.worker.shared_memory import SharedMemory
 
 _MAX_IDLE_CHANNELS = 8
@@ -70,8 +70,8 @@ class WorkerPeer(Peer):
     def map_tensor(self, ref: _native.JavaRef, file: str, offset: int, size: int) -> object:
         return self._shared_memory().view(ref, file, offset, size)
 
-    def place(self, array: Any) -> Placement:
-        return self._shared_memory().place(array)
+    def export_tensor(self, tensor: Any) -> Export | None:
+        return self._shared_memory().export(tensor)
 
 
 def _cache_only_settled_sources() -> None:

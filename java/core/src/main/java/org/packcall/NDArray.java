@@ -170,6 +170,14 @@ public final class NDArray extends NDArrayBase {
    * Shares a buffer's memory, from its position to its limit. A read-only buffer gives a read-only
    * tensor.
    *
+   * <p>The tensor keeps an ordinary direct buffer alive, but nothing can do that for one that is
+   * freed by hand, as by closing its {@code Arena}. Once the arena is closed, reading the tensor or
+   * passing it to Python throws IllegalStateException. In-process, what has the memory already is
+   * not protected, and would read freed memory: so keep the arena open while a call is running,
+   * while Python keeps the array, and while you use a result that is a view of it. A worker has a
+   * copy, and closing the arena does it no harm; memory that is freed in any other way must last
+   * until the worker has let go of the array.
+   *
    * @param buffer a direct buffer, in native byte order unless the elements are single bytes
    * @param dtype the type of the elements
    * @param shape the extent of each axis; with none, the tensor has one axis

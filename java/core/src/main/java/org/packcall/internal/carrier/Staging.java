@@ -1,53 +1,84 @@
 package org.packcall.internal.carrier;
 
 import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.packcall.internal.core.Message;
 import org.packcall.internal.core.Peer;
 import org.packcall.internal.tensor.Storage;
 import org.packcall.internal.tensor.TensorInfo;
+import org.packcall.internal.wire.Wire;
 
-/** The copies of one call's tensor arguments in memory that the other process can reach. */
+/** The copies of one message's tensors. Those that overlap in Java overlap in the copy too. */
 public final class Staging {
-  private record Copy(Storage original, TensorCarrier.Room room, long bytes) {}
+  final Set<Mirror> mirrored = new HashSet<>();
 
-  private final TensorCarrier carrier;
-  private final List<Copy> writable = new ArrayList<>();
+  private final Mirrors mirrors;
+  private final Map<Storage, Mirror> byMemory = new HashMap<>();
 
-  public Staging(TensorCarrier carrier) {
-    this.carrier = carrier;
+  public Staging(Mirrors mirrors) {
+    this.mirrors = mirrors;
   }
 
-  /** A copy that does not come back. */
-  public static Peer.Placement copy(TensorCarrier carrier, Storage original, long bytes) {
-    TensorCarrier.Room room = carrier.allocate(bytes);
+  /** Mirrors the tensors that need a copy, if Java could tell one from the real thing. */
+  public void add(Message message, Predicate<Storage> needsCopy) {
+    Map<Object, List<Mirror.Part>> bySpace = new HashMap<>();
+    for (Message.Outgoing handle : message.outgoing) {
+      if (handle.kind() == Wire.TENSOR
+          && handle.held() instanceof Storage memory
+          && handle.object() instanceof TensorInfo info
+          && info.onCpu()
+          && info.byteCount() > 0
+          && !memory.isPrivate()
+          && needsCopy.test(memory)) {
+        Mirror.Part part = Mirror.Part.of(memory, info);
+        bySpace.computeIfAbsent(part.start().space(), space -> new ArrayList<>()).add(part);
+      }
+    }
+    bySpace.values().forEach(this::addByOverlap);
+  }
+
+  private void addByOverlap(List<Mirror.Part> parts) {
+    parts.sort(Comparator.comparingLong(part -> part.start().offset()));
+    for (int first = 0, next; first < parts.size(); first = next) {
+      long end = parts.get(first).end();
+      for (next = first + 1;
+          next < parts.size() && parts.get(next).start().offset() < end;
+          next++) {
+        end = Math.max(end, parts.get(next).end());
+      }
+      List<Mirror.Part> group = parts.subList(first, next);
+      Mirror mirror = mirrors.enter(group, end - group.get(0).start().offset());
+      if (!mirrored.add(mirror)) {
+        mirrors.leave(Set.of(mirror), false); // it counts once for each message
+      }
+      group.forEach(part -> byMemory.put(part.memory(), mirror));
+    }
+  }
+
+  public Peer.Placement place(Storage memory, long bytes) {
+    Mirror mirror = byMemory.get(memory);
+    if (mirror != null) {
+      return mirror.place(memory.location());
+    }
+    TensorCarrier.Room room = mirrors.carrier.allocate(bytes);
     try {
-      Storage.copy(original, room, bytes);
+      Storage.copy(memory, room, bytes);
       return room.placement();
     } finally {
       room.release();
     }
   }
 
-  public Peer.Placement add(Storage original, TensorInfo info) {
-    long bytes = info.byteCount();
-    for (Copy earlier : writable) {
-      if (earlier.original() == original && earlier.bytes() >= bytes) {
-        return earlier.room().placement(); // f(x, out = x) sees one array
-      }
+  /** A generator has yet to use its arguments, so they are followed whatever their size. */
+  public void close(boolean feedsGenerator) {
+    if (!mirrored.isEmpty()) {
+      mirrors.leave(mirrored, feedsGenerator);
     }
-    Peer.Placement placement = copy(carrier, original, bytes);
-    if (!info.readOnly() && bytes > 0) {
-      writable.add(new Copy(original, (TensorCarrier.Room) placement.holder(), bytes));
-      placement.holder().retain();
-    }
-    return placement;
-  }
-
-  public void copyBack() {
-    writable.forEach(copy -> Storage.copy(copy.room(), copy.original(), copy.bytes()));
-  }
-
-  public void drop() {
-    writable.forEach(copy -> copy.room().release());
   }
 }

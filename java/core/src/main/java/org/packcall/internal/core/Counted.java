@@ -36,6 +36,11 @@ public abstract class Counted {
     }
   }
 
+  /** For a caller who is a holder. */
+  public final boolean hasOneHolder() {
+    return otherHolders == 0;
+  }
+
   private IllegalStateException misuse(String what) {
     return new IllegalStateException(
         "a "

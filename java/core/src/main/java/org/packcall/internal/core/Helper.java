@@ -15,17 +15,11 @@ final class Helper {
   private static final long LINGER_NANOS = TimeUnit.SECONDS.toNanos(Loaders.CAN_UNLOAD ? 1 : 60);
   private static final long FIRST_NAP_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
 
-  /** Longer than a sleeping thread takes to wake, or two that fell asleep would go on doing so. */
-  private static final long SPIN_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
-
-  /** Spinning pays only while the other side has a core. */
-  private static final int MAX_SPINNERS = Runtime.getRuntime().availableProcessors() / 2 * 2;
-
-  private static final AtomicInteger SPINNERS = new AtomicInteger();
-
   /** Weak, so that an application's thread does not keep this jar loaded. */
   private static final ThreadLocal<WeakReference<Helper>> OWN = new ThreadLocal<>();
 
+  final Spinner callersSpinner = new Spinner();
+  private final Spinner ownSpinner = new Spinner();
   private final AtomicReference<Runnable> next = new AtomicReference<>();
   private volatile Thread thread;
   private boolean started;
@@ -86,7 +80,7 @@ final class Helper {
 
   /** Returns whether work has come. */
   private boolean linger(Thread caller) {
-    boolean wanted = spinUntil(this::hasWork);
+    boolean wanted = ownSpinner.spinUntil(this::hasWork);
     for (long nap = FIRST_NAP_NANOS; !wanted && nap < LINGER_NANOS && caller.isAlive(); nap *= 2) {
       Thread.interrupted(); // it would end every sleep
       LockSupport.parkNanos(this, nap);
@@ -102,7 +96,7 @@ final class Helper {
       interrupted |= Thread.interrupted();
       if (hasWork()) {
         runNext();
-      } else if (!spinUntil(() -> over.getAsBoolean() || hasWork())) {
+      } else if (!ownSpinner.spinUntil(() -> over.getAsBoolean() || hasWork())) {
         LockSupport.park(this);
       }
     }
@@ -117,20 +111,5 @@ final class Helper {
 
   private void runNext() {
     next.getAndSet(null).run();
-  }
-
-  /** Waits for a moment without sleeping, and returns whether that was enough. */
-  static boolean spinUntil(BooleanSupplier ready) {
-    try {
-      if (SPINNERS.incrementAndGet() <= MAX_SPINNERS && !Threads.onVirtualThread()) {
-        long start = System.nanoTime();
-        while (!ready.getAsBoolean() && System.nanoTime() - start < SPIN_NANOS) {
-          Thread.onSpinWait();
-        }
-      }
-      return ready.getAsBoolean();
-    } finally {
-      SPINNERS.decrementAndGet();
-    }
   }
 }

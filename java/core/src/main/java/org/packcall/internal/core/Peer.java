@@ -55,7 +55,7 @@ public abstract class Peer {
   public abstract Placement place(Storage memory, TensorInfo info, Message message);
 
   /** Python's memory at an address or in a file. On success it takes over {@code keeper}. */
-  public abstract Storage borrow(Remote keeper, String file, long address, long bytes);
+  public abstract Storage borrow(Remote keeper, String file, long address, TensorInfo info);
 
   /** Releases ride on the next message, so that no collector thread ever waits for the GIL. */
   void queueRelease(long id, int timesSentHome) {
@@ -136,6 +136,7 @@ public abstract class Peer {
     if (handle.kind() == Wire.TENSOR) {
       Storage memory = (Storage) handle.held();
       TensorInfo info = (TensorInfo) handle.object();
+      memory.checkOpen();
       Remote keeper = memory.keeper();
       return keeper != null && (keeper.peer == this || !info.onCpu())
           ? resolve(keeper)
@@ -233,7 +234,7 @@ public abstract class Peer {
     handle.held = handle.remote = new Remote(this, id, Math.min(bytes, 1L << 40), !onCpu);
     handle.held =
         onCpu
-            ? borrow(handle.remote, tensor.file(), tensor.address(), bytes)
+            ? borrow(handle.remote, tensor.file(), tensor.address(), handle.tensor)
             : new Storage.OnDevice(handle.remote);
   }
 

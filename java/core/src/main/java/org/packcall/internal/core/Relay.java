@@ -179,7 +179,7 @@ public final class Relay {
     for (State now; (now = state.get()) != State.ANSWERED; ) {
       if (now == State.IN_CALLBACK) {
         serveCallback();
-      } else if (Helper.spinUntil(() -> state.get() != State.IN_PYTHON)) {
+      } else if (helper.callersSpinner.spinUntil(() -> state.get() != State.IN_PYTHON)) {
         continue;
       } else {
         LockSupport.parkNanos(this, (grace != null ? grace : deadline).remainingNanos());

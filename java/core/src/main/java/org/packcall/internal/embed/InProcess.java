@@ -258,7 +258,7 @@ public final class InProcess extends Peer implements Transport, Relay.Legs, Hous
   }
 
   @Override
-  public Storage borrow(Remote keeper, String file, long address, long bytes) {
+  public Storage borrow(Remote keeper, String file, long address, TensorInfo info) {
     return new PythonMemory(keeper, address);
   }
 

@@ -13,6 +13,11 @@ final class PythonMemory extends Storage.Borrowed {
   }
 
   @Override
+  public Location location() {
+    return new Location(Location.PROCESS, knownAddress);
+  }
+
+  @Override
   public ByteBuffer window(long offset, int length) {
     ByteBuffer view =
         length == 0 ? ByteBuffer.allocateDirect(0) : Native.view(knownAddress + offset, length);

@@ -44,9 +44,17 @@ final class Conversation implements AutoCloseable, Link.Patience {
   /** Whether the call is cancelled, and not killed, at its deadline. */
   private boolean lenient;
 
+  private boolean isNested;
+
+  /** One of Python's own threads may be working for any call, as the event loop does. */
+  private boolean servesAnyCall;
+
   private Call call;
   private int callId;
+
+  /** The tensors of the message that is being sealed. */
   private Staging staging;
+
   private boolean interrupted;
   private boolean late;
 
@@ -81,6 +89,8 @@ final class Conversation implements AutoCloseable, Link.Patience {
     Conversation inner = new Conversation(worker, link);
     inner.deadline = deadline;
     inner.lenient = lenient;
+    inner.isNested = true;
+    inner.servesAnyCall = servesAnyCall;
     return inner;
   }
 
@@ -102,12 +112,18 @@ final class Conversation implements AutoCloseable, Link.Patience {
   /** Leaves the reply in the call's frame, opened. If the worker dies, the call can be rewound. */
   void exchange(Call request) {
     call = request;
+    Staging arguments = null;
     try {
       Counted target = request.function == null ? null : API.claim(request.function).retain();
       try {
         long targetId = target == null ? 0 : worker.resolve(target).id;
         callId = request.nextId();
-        worker.seal(request, targetId, callId);
+        try {
+          worker.seal(request, targetId, callId);
+        } finally {
+          arguments = takeStaging();
+        }
+        updateMirrors(true, arguments);
         deliver();
       } finally {
         if (target != null) {
@@ -115,14 +131,39 @@ final class Conversation implements AutoCloseable, Link.Patience {
         }
       }
     } finally {
-      if (staging != null) {
-        staging.drop();
-        staging = null;
+      if (arguments != null) {
+        arguments.close(returnedGenerator());
+      }
+      if (worker.isControl(link)) {
+        worker.mirrors.tidy();
+      } else if (!isNested) {
+        worker.mirrors.bound(true);
       }
       call = null;
       if (interrupted) {
         Thread.currentThread().interrupt();
       }
+    }
+  }
+
+  private boolean returnedGenerator() {
+    for (Message.Incoming handle : call.incoming) {
+      if (handle.name != null && handle.name.endsWith("generator")) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private Staging takeStaging() {
+    Staging taken = staging;
+    staging = null;
+    return taken;
+  }
+
+  private void updateMirrors(boolean toPython, Staging current) {
+    if (!worker.isControl(link)) {
+      worker.mirrors.update(toPython, servesAnyCall, current);
     }
   }
 
@@ -145,15 +186,13 @@ final class Conversation implements AutoCloseable, Link.Patience {
         cancelling = false;
       }
     }
+    updateMirrors(false, null);
     if (late) {
       throw worker.pool.dispatcher.timedOut(
           deadline, "it was cancelled, having spent most of that time in the queue");
     }
     if (interrupted) {
       throw Failures.interrupted();
-    }
-    if (staging != null) {
-      staging.copyBack();
     }
   }
 
@@ -177,6 +216,9 @@ final class Conversation implements AutoCloseable, Link.Patience {
     if (worker.awaitCleanUp(1000)) {
       worker.exports.clear(); // this call may have added to it since
     }
+    if (interrupted || late || deadline.hasPassed()) {
+      updateMirrors(false, null); // not after a crash, when the call may be made again
+    }
     if (interrupted) {
       throw Failures.interrupted();
     }
@@ -192,6 +234,7 @@ final class Conversation implements AutoCloseable, Link.Patience {
 
   /** Answers the calls of one of Python's own threads. */
   void serveUntilClosed() {
+    servesAnyCall = true;
     Link.Patience endless =
         () -> {
           Thread.interrupted(); // left by a callback, it would end every sleep
@@ -209,9 +252,16 @@ final class Conversation implements AutoCloseable, Link.Patience {
   private void serveCall() throws Link.Closed {
     Call upcall = CallPool.lease();
     try {
-      worker.serve(upcall, link.read(upcall, this));
+      int size = link.read(upcall, this);
+      updateMirrors(false, null);
+      worker.mirrors.bound(false);
+      worker.serve(upcall, size);
+      updateMirrors(true, staging);
       link.send(upcall, this);
     } finally {
+      if (staging != null) {
+        takeStaging().close(false);
+      }
       upcall.close();
     }
   }
@@ -262,14 +312,12 @@ final class Conversation implements AutoCloseable, Link.Patience {
         });
   }
 
-  /** Copies a tensor to where the worker can use it. An argument is copied back after the call. */
+  /** Copies a tensor to where the worker can use it. */
   Peer.Placement stage(Storage original, TensorInfo info, Message message) {
-    if (message != call) {
-      return Staging.copy(worker.tensors, original, info.byteCount());
-    }
     if (staging == null) {
-      staging = new Staging(worker.tensors);
+      staging = new Staging(worker.mirrors);
+      staging.add(message, worker::needsCopy);
     }
-    return staging.add(original, info);
+    return staging.place(original, info.byteCount());
   }
 }

@@ -16,6 +16,7 @@ import org.packcall.TVMValue;
 import org.packcall.WorkerDiedException;
 import org.packcall.internal.carrier.Launcher;
 import org.packcall.internal.carrier.Link;
+import org.packcall.internal.carrier.Mirrors;
 import org.packcall.internal.carrier.TensorCarrier;
 import org.packcall.internal.carrier.WorkerProcess;
 import org.packcall.internal.core.Call;
@@ -37,6 +38,7 @@ final class Worker extends Peer implements Roster.Member {
   final WorkerPool pool;
   final WorkerProcess process;
   final TensorCarrier tensors;
+  final Mirrors mirrors;
   final SetupLog.Progress progress = new SetupLog.Progress();
 
   /** When its memory was last measured. */
@@ -75,6 +77,7 @@ final class Worker extends Peer implements Roster.Member {
     this.child = child;
     process = child.process();
     tensors = child.tensors();
+    mirrors = new Mirrors(tensors);
     forCalls = new Link[pool.options.callsPerWorker()];
     seat = new Roster.Seat(forCalls.length);
     pressure.returnMemory = () -> control("trim_heap");
@@ -125,6 +128,10 @@ final class Worker extends Peer implements Roster.Member {
           }
         };
     Threads.daemon("packcall-callbacks-" + process.pid(), serve).start();
+  }
+
+  boolean isControl(Link link) {
+    return link == control;
   }
 
   /** For the holder of that slot. */
@@ -220,10 +227,25 @@ final class Worker extends Peer implements Roster.Member {
     return placement != null ? placement : Conversation.with(this).stage(storage, info, message);
   }
 
+  /** Whether the worker cannot use the memory as it stands. */
+  boolean needsCopy(Storage memory) {
+    Placement placement = tensors.inPlace(memory);
+    if (placement != null) {
+      placement.holder().release();
+    }
+    return placement == null && (memory.keeper() == null || memory.keeper().peer != this);
+  }
+
   @Override
-  public Storage borrow(Remote keeper, String file, long address, long bytes) {
+  public Storage borrow(Remote keeper, String file, long address, TensorInfo info) {
     try {
-      return tensors.view(keeper, file, address, bytes);
+      Storage view = tensors.view(keeper, file, address, info.byteCount());
+      Storage original = mirrors.original(view.location(), info);
+      if (original == null) {
+        return view;
+      }
+      view.release();
+      return original;
     } catch (IOException failure) {
       throw new UncheckedIOException("cannot map a tensor of worker " + process.pid(), failure);
     }
@@ -290,6 +312,7 @@ final class Worker extends Peer implements Roster.Member {
   private void cleanUp() {
     disconnect();
     tensors.close(); // first, so that no block that the table lets go of is used again
+    mirrors.close();
     exports.clear();
     cleaned.countDown();
   }

@@ -26,6 +26,7 @@ public final class DirectStorage extends Storage {
 
   private final ByteBuffer memory;
   private volatile boolean reusable;
+  private Location location;
 
   private DirectStorage(ByteBuffer memory, boolean reusable) {
     this.memory = memory;
@@ -90,6 +91,29 @@ public final class DirectStorage extends Storage {
   public ByteBuffer escape(long offset, int length) {
     reusable = false;
     return window(offset, length);
+  }
+
+  @Override
+  public Location location() {
+    if (location == null) {
+      long address = Buffers.address(memory);
+      location = address == 0 ? super.location() : new Location(Location.PROCESS, address);
+    }
+    return location;
+  }
+
+  @Override
+  public boolean isPrivate() {
+    return hasOneHolder() && reusable;
+  }
+
+  @Override
+  public void checkOpen() {
+    if (!reusable && Buffers.isClosed(memory)) {
+      throw new IllegalStateException(
+          "the NDArray wraps a buffer whose Arena has been closed; keep that open while the"
+              + " tensor is in use");
+    }
   }
 
   @Override

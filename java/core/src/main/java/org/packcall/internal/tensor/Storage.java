@@ -8,6 +8,23 @@ import org.packcall.internal.core.Scope;
 
 /** A tensor's memory. A buffer over it may be used only while the caller holds a count. */
 public abstract class Storage extends Counted {
+  /** A place in a file, in this process's memory, or in some other {@code space}. */
+  public record Location(Object space, long offset) {
+    /** The space of addresses. */
+    public static final Object PROCESS = new Object();
+
+    public Location plus(long bytes) {
+      return new Location(space, offset + bytes);
+    }
+
+    /** Whether the {@code bytes} from here on include those from {@code other} on. */
+    public boolean covers(long bytes, Location other, long otherBytes) {
+      return offset <= other.offset
+          && other.offset + otherBytes <= offset + bytes
+          && space.equals(other.space);
+    }
+  }
+
   /** A buffer indexes with an int, so larger tensors are handled in pieces of this size. */
   public static final int PIECE_BYTES = 1 << 30;
 
@@ -28,6 +45,19 @@ public abstract class Storage extends Counted {
     new Claim(root, Scope.LOCAL, this, false, "a buffer");
     return root;
   }
+
+  /** Where it starts, by which tensors are found to overlap. */
+  public Location location() {
+    return new Location(this, 0);
+  }
+
+  /** Whether nothing in Java can reach the memory, but the caller through its one count. */
+  public boolean isPrivate() {
+    return false;
+  }
+
+  /** Throws IllegalStateException if the memory is known to have been freed by its owner. */
+  public void checkOpen() {}
 
   /** The Python object that holds the memory, if it is Python's. */
   public Remote keeper() {

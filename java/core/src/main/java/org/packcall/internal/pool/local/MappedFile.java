@@ -54,6 +54,10 @@ final class MappedFile {
     }
   }
 
+  Storage.Location location(long offset) {
+    return new Storage.Location(path, offset);
+  }
+
   ByteBuffer window(long offset, int length) {
     ByteBuffer piece = pieces[(int) (offset / Storage.PIECE_BYTES)];
     int start = (int) (offset % Storage.PIECE_BYTES);

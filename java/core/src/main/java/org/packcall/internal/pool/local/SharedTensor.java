@@ -26,6 +26,11 @@ final class SharedTensor extends Storage {
   }
 
   @Override
+  public Location location() {
+    return file.location(0);
+  }
+
+  @Override
   public void free() {
     files.tensors.remove(file.name);
     file.discard();

@@ -18,7 +18,8 @@ import org.packcall.internal.wire.Wire;
 final class WorkerMemory implements TensorCarrier {
   private static final int SLAB_BYTES = 1 << 20;
   private static final int SMALLEST_BLOCK = 256;
-  private static final long MAX_IDLE_BYTES = 64 << 20;
+  private static final long LARGEST_IDLE_BLOCK = 64 << 20;
+  private static final long MAX_IDLE_BYTES = 2 * LARGEST_IDLE_BLOCK; // a copy, and its snapshot
   private static final int MAX_MAPPINGS = 64;
 
   private record Place(MappedFile file, long offset) {}
@@ -53,6 +54,11 @@ final class WorkerMemory implements TensorCarrier {
     }
 
     @Override
+    public Location location() {
+      return place.file().location(place.offset());
+    }
+
+    @Override
     public void free() {
       vacate(place, size);
     }
@@ -79,6 +85,11 @@ final class WorkerMemory implements TensorCarrier {
     @Override
     public ByteBuffer escape(long offset, int length) {
       return place.file().escape(this, place.offset() + offset, length);
+    }
+
+    @Override
+    public Location location() {
+      return place.file().location(place.offset());
     }
 
     @Override
@@ -120,7 +131,7 @@ final class WorkerMemory implements TensorCarrier {
   @Override
   public Room allocate(long bytes) {
     long size =
-        bytes > MAX_IDLE_BYTES
+        bytes > LARGEST_IDLE_BLOCK
             ? bytes
             : Long.highestOneBit(Math.max(bytes, SMALLEST_BLOCK) - 1) << 1;
     synchronized (this) {
@@ -153,7 +164,7 @@ final class WorkerMemory implements TensorCarrier {
       if (closed) {
         return; // a result may still be a view of it, with no worker left to hold it for us
       }
-      if (size < SLAB_BYTES || idleBytes + size <= MAX_IDLE_BYTES) {
+      if (size < SLAB_BYTES || (size <= LARGEST_IDLE_BLOCK && idleBytes + size <= MAX_IDLE_BYTES)) {
         idleBytes += size >= SLAB_BYTES ? size : 0;
         vacant.computeIfAbsent(size, unused -> new ArrayDeque<>()).push(place);
         return;
