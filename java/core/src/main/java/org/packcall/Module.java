@@ -3,6 +3,7 @@ package org.packcall;
 import java.nio.file.Path;
 import org.packcall.internal.core.Claim;
 import org.packcall.internal.core.Counted;
+import org.packcall.internal.core.Remote;
 import org.packcall.internal.core.Scope;
 
 /** A collection of functions: a Python module, or a compiled library. */
@@ -68,13 +69,23 @@ public final class Module extends TVMValue {
 
   @Override
   public boolean equals(Object other) {
-    return other instanceof Module that
-        && claim.target.identity().equals(that.claim.target.identity());
+    if (!(other instanceof Module that) || !name.equals(that.name)) {
+      return false;
+    }
+    for (Remote mine : claim.target.remotes()) {
+      for (Remote theirs : that.claim.target.remotes()) {
+        if (mine.peer == theirs.peer) {
+          return mine.id == theirs.id;
+        }
+      }
+    }
+    // Each worker of a pool has its own copy of a module.
+    return claim.scope.transport == that.claim.scope.transport;
   }
 
   @Override
   public int hashCode() {
-    return claim.target.identity().hashCode();
+    return name.hashCode();
   }
 
   @Override

@@ -1,5 +1,6 @@
 package org.packcall.internal.core;
 
+import java.util.List;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 
 /** Something that is freed when its last holder lets go. It starts with one holder. */
@@ -53,6 +54,11 @@ public abstract class Counted {
   /** Equal for two references to one thing. */
   public Object identity() {
     return this;
+  }
+
+  /** The handle in each process that has the thing now. */
+  public List<Remote> remotes() {
+    return List.of();
   }
 
   /** Must not block or call Python: it may run on the collector's thread. */

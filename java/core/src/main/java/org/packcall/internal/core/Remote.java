@@ -44,6 +44,11 @@ public final class Remote extends Counted {
   }
 
   @Override
+  public List<Remote> remotes() {
+    return List.of(this);
+  }
+
+  @Override
   public void free() {
     unpin();
     peer.pressure.subtract(bytes);

@@ -1,5 +1,6 @@
 package org.packcall.internal.pool;
 
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
@@ -68,6 +69,11 @@ final class SharedHandle extends Counted {
   @Override
   public Object identity() {
     return identity;
+  }
+
+  @Override
+  public List<Remote> remotes() {
+    return List.copyOf(made.values());
   }
 
   @Override
