@@ -181,6 +181,7 @@ __attribute__((noinline)) PyRef decode_reply(Peer* peer, const Writer& message, 
   if (in.header.kind == kRaise && PyErr_CheckSignals() < 0) return {};
   PyRef value = in.value();
   if (!value) return in.path.report(peer, Py_None);
+  in.origins.offer_as_reply();
   if (in.header.kind == kReturn) return value;
   if (!PyExceptionInstance_Check(value.get())) return malformed("bad exception");
   raise_exception(std::move(value));

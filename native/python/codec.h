@@ -1,6 +1,7 @@
 // Converts between Python values and messages. Everything here needs the GIL.
 #pragma once
 
+#include "python/origins.h"
 #include "python/peer.h"
 #include "wire/small_vector.h"
 
@@ -144,6 +145,7 @@ class Decoder {
   PyRef hinted_value(PyObject* expected, bool& as_hinted);
   size_t remaining() const { return in_.remaining(); }
   Header header;
+  Origins origins;
   Path path;
 
  private:
@@ -170,6 +172,7 @@ class Decoder {
   PyRef non_number(int depth, bool as_key);
   PyRef latin1(uint32_t count);
   PyRef compound(uint8_t tag, int depth, bool as_key);
+  PyRef extension(int depth);
   PyRef utf16();
   template <typename ReadItem>
   PyRef list_of(uint32_t count, ReadItem read_item);

@@ -91,12 +91,7 @@ PyRef Decoder::latin1(uint32_t count) {
 PyRef Decoder::compound(uint8_t tag, int depth, bool as_key) {
   // Bytes may lie one level below the deepest container.
   if (depth > kMaxNesting + 1) return malformed("nested too deep");
-  if (tag == kExtension) {
-    PyRef name = value(depth, false);
-    PyRef payload = name ? value(depth, false) : PyRef();
-    if (!payload) return {};
-    return call_method(peer_->object(), "decode_extension", name.get(), payload.get());
-  }
+  if (tag == kExtension) return extension(depth);
   auto count = in_.get<uint32_t>();
   if (!in_.ok()) return truncated();
   if (tag == kRecord) return record(count, depth, as_key);
@@ -114,6 +109,25 @@ PyRef Decoder::compound(uint8_t tag, int depth, bool as_key) {
       return map(count, depth);
   }
   return malformed("unknown tag");
+}
+
+PyRef Decoder::extension(int depth) {
+  PyRef name = value(depth, false);
+  PyRef payload = name ? value(depth, false) : PyRef();
+  if (!payload) return {};
+  PyRef decoded = call_method(peer_->object(), "decode_extension", name.get(), payload.get());
+  bool is_enum_name = decoded && PyUnicode_CheckExact(decoded.get()) &&
+                      PyUnicode_CheckExact(name.get()) &&
+                      PyUnicode_CompareWithASCIIString(name.get(), "java.lang.Enum") == 0;
+  if (!is_enum_name) return decoded;
+  // A note needs a string of its own, and Python shares those of one letter.
+  Py_ssize_t length = PyUnicode_GET_LENGTH(decoded.get());
+  PyRef own = PyRef::take(PyUnicode_New(length, PyUnicode_MAX_CHAR_VALUE(decoded.get())));
+  if (!own || PyUnicode_CopyCharacters(own.get(), 0, decoded.get(), 0, length) < 0) return {};
+  PyRef type_key = PyRef::take(PySequence_GetItem(payload.get(), 0));
+  if (!type_key) return {};
+  origins.note(own.get(), type_key.get());
+  return own;
 }
 
 PyRef Decoder::utf16() {
@@ -198,7 +212,11 @@ PyRef Decoder::record(uint32_t schema_index, int depth, bool as_key) {
     if (!known->plan) return {};
     known->plan_source = record_plans;
   }
-  return record_fields(PyRef::borrow(known->plan.get()).get(), depth, as_key);
+  PyObject* text = known->text.get();  // outlives `known`, which moves if there are more schemas
+  PyRef made = record_fields(PyRef::borrow(known->plan.get()).get(), depth, as_key);
+  bool is_shared = made && PyTuple_CheckExact(made.get()) && PyTuple_GET_SIZE(made.get()) == 0;
+  if (made && !is_shared) origins.note(made.get(), text);
+  return made;
 }
 
 // `plan` is (field names, a dict with those keys, a constructor that takes the fields in order or

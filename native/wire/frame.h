@@ -9,7 +9,7 @@
 
 namespace packcall {
 
-constexpr int kProtocol = 2;
+constexpr int kProtocol = 3;
 constexpr size_t kFrameBytes = 8192;
 constexpr size_t kMaxMessageBytes = 0x7fff0000;
 constexpr int kMaxNesting = 200;

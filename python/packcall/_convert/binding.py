@@ -9,8 +9,11 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
+from packcall import _native
+from packcall._convert import hint_forms
 from packcall._convert.direct_arguments import expectations
-from packcall._convert.hints import Convert, Mismatch, converter, hints_of, snake_case
+from packcall._convert.hints import converter, snake_case
+from packcall._convert.mismatch import Convert, Mismatch
 from packcall._core.errors import did_you_mean
 from packcall._core.function import Function
 
@@ -18,6 +21,9 @@ _HIDE_FRAMES = True
 
 # For positions, for keywords, for *args and for **kwargs.
 _Steering = tuple[list[Convert | None], dict[str, Convert | None], Convert | None, Convert | None]
+
+# A dataclass, a named tuple and a pydantic model each take their fields as arguments.
+_FIELD_TABLES = ("__dataclass_fields__", "_field_defaults", "model_fields")
 
 # By the function behind a bound method, which is made anew for each call.
 _method_steering: weakref.WeakKeyDictionary[Any, _Steering] = weakref.WeakKeyDictionary()
@@ -27,7 +33,7 @@ def _signature(function: Any) -> inspect.Signature | None:
     if isinstance(function, Function):
         function = function._live_target()
     try:
-        return inspect.signature(function)
+        return hint_forms.signature(function)
     except (TypeError, ValueError):
         return None
 
@@ -36,15 +42,17 @@ def _hint_source(function: Any) -> Any:
     while isinstance(function, functools.partial):
         function = function.func
     if isinstance(function, type):
-        return function if hasattr(function, "__dataclass_fields__") else function.__init__  # type: ignore[misc]
+        has_fields = any(hasattr(function, name) for name in _FIELD_TABLES)
+        return function if has_fields else function.__init__  # type: ignore[misc]
     function = inspect.unwrap(function)
     return function if inspect.isroutine(function) else type(function).__call__
 
 
 def _plan(function: Any) -> _Steering:
     signature = _signature(function)
-    hints = hints_of(_hint_source(function)) if signature else {}
-    positional, named, rest, other_names = [], {}, None, None
+    hints = hint_forms.hints_of(_hint_source(function)) if signature else {}
+    named: dict[str, Convert | None] = {}
+    positional, rest, other_names = [], None, None
     for name, parameter in signature.parameters.items() if signature else ():
         convert = converter(hints.get(name, Any))
         if parameter.default is None and convert:
@@ -53,6 +61,9 @@ def _plan(function: Any) -> _Steering:
             rest = convert
         elif parameter.kind is parameter.VAR_KEYWORD:
             other_names = convert
+            if hint_forms.form_name(hints.get(name)) == "Unpack":
+                keywords = hint_forms.hints_of(hint_forms.bare(*typing.get_args(hints[name])))
+                named |= {keyword: converter(hint) for keyword, hint in keywords.items()}
         else:
             named[name] = convert
             if parameter.kind is not parameter.KEYWORD_ONLY:
@@ -162,7 +173,9 @@ def boxed(function: Function, name: str, signature: Any) -> Callable[..., Any]:
                 raise TypeError(f"{name} takes {len(checks)} argument(s), not {len(args)}")
             pairs = enumerate(zip(checks, args, strict=True), 1)
             args = tuple(checked(check, value, f"argument {i}") for i, (check, value) in pairs)
-        return checked(check_result, function(*args), "result")
+        return _native.convert_reply(
+            functools.partial(function, *args), lambda value: checked(check_result, value, "result")
+        )
 
     call.__name__ = call.__qualname__ = name
     return call

@@ -10,7 +10,8 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from packcall._convert.hints import Convert, Mismatch, record_builder, snake_case
+from packcall._convert.hints import record_builder, snake_case
+from packcall._convert.mismatch import Convert, Mismatch
 from packcall._convert.typed import class_for
 
 _MAX_SCHEMAS = 64

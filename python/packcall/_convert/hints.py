@@ -3,41 +3,25 @@
 from __future__ import annotations
 
 import collections.abc as abc
+import contextvars
 import dataclasses
 import enum
 import functools
 import re
 import sys
-import types
 import typing
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePath
 from typing import Any
 
+from packcall import _native
+from packcall._convert import converters, hint_forms, unions
+from packcall._convert.enums import enum_member
+from packcall._convert.hint_forms import hints_of
+from packcall._convert.mismatch import Convert, Mismatch, expected
 from packcall._convert.typed import field_names, is_model
 
 _HIDE_FRAMES = True
-
-Convert = Callable[[Any], Any]
-
-
-class Mismatch(TypeError):
-    """A value that does not fit its hint. The route to it grows as the error climbs."""
-
-    route = ""
-
-    def under(self, step: str) -> Mismatch:
-        self.route = step + self.route
-        return self
-
-    def at(self, place: str) -> TypeError:
-        route = self.route.removeprefix(".")
-        return TypeError(f"{place}{', ' if route else ''}{route}: {self}")
-
-
-def _mismatch(wanted: object, value: object) -> Mismatch:
-    name = getattr(wanted, "__name__", wanted)
-    return Mismatch(f"expected {name}, got {'None' if value is None else type(value).__name__}")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -45,46 +29,38 @@ def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
 
 
-def hints_of(owner: Any) -> dict[str, Any]:
-    """Resolved one by one, so that a name that exists only for type checkers spoils no other."""
-    try:
-        return typing.get_type_hints(owner)
-    except Exception:
-        resolved = {}
-        for source in reversed(getattr(owner, "__mro__", [owner])):
-            module = sys.modules.get(getattr(source, "__module__", ""))
-            scope = getattr(source, "__globals__", getattr(module, "__dict__", {}))
-            for name, hint in getattr(source, "__annotations__", {}).items():
-                try:
-                    resolved[name] = eval(hint, scope) if isinstance(hint, str) else hint
-                except Exception:
-                    continue
-        return resolved
-
-
 def converter(hint: Any, strict: bool = False) -> Convert | None:
     """None if values need no work. Only `strict` checks types that need no conversion."""
+    hint = hint_forms.bare(hint)
     origin, parts = typing.get_origin(hint), typing.get_args(hint)
-    if origin is typing.Annotated:
-        return converter(parts[0], strict)
-    for alias in ("__supertype__", "__value__"):  # NewType, and the `type` statement
-        if not isinstance(origin or hint, type) and hasattr(hint, alias):
-            return _deferred(getattr(hint, alias), strict)
-    if origin in (typing.Union, types.UnionType):
-        return _union(parts, strict)
-    if origin is typing.Literal:
-        return _literal(parts) if strict else None
-    kind = type(None) if hint is None else origin or hint
-    if not isinstance(kind, type) or kind in (Any, object):
+    if hint_forms.alias_of(hint) is not None:
+        return _recursive(hint, strict)
+    if origin in hint_forms.UNIONS:
+        return _union(hint_forms.cases(hint), strict)
+    if hint_forms.form_name(hint) == "Literal":
+        return _literal(parts, strict)
+    kind = origin or hint
+    if not isinstance(kind, type) or kind in (Any, object, hint_forms.Unresolved):
         return None
+    if kind.__name__ == "Any" and kind.__module__ == "typing_extensions":
+        return None
+    convert = _for_class(hint, kind, parts, strict)
+    if (decode := converters.registered_decoder(kind)) is not None:
+        return _decoded(kind, decode, convert)
+    return convert
+
+
+def _for_class(hint: Any, kind: type, parts: tuple[Any, ...], strict: bool) -> Convert | None:
     if issubclass(kind, enum.Enum):
-        return functools.partial(enum_member, kind)
-    if dataclasses.is_dataclass(kind) or is_model(kind) or _is_named_tuple(kind):
-        return _record(kind, strict)
-    if typing.is_typeddict(kind):
-        return _typed_dict(kind, strict)
+        return functools.partial(_member, kind)
+    if _is_record(kind):
+        return _record(hint, strict)
+    if hint_forms.is_typed_dict(kind):
+        return _typed_dict(hint, strict)
     if kind.__module__ in ("numpy", "torch") and kind.__name__ in ("ndarray", "Tensor"):
-        return _tensor(kind, parts)
+        from packcall._convert.tensor_hints import to_numpy, to_torch
+
+        return to_torch(_unchecked) if kind.__module__ == "torch" else to_numpy(parts, _unchecked)
     if kind in (dict, abc.Mapping, abc.MutableMapping):
         return _mapping(parts, strict)
     if kind is tuple and parts and parts[-1] is not ...:
@@ -92,7 +68,7 @@ def converter(hint: Any, strict: bool = False) -> Convert | None:
     if kind in _COLLECTIONS:
         return _collection(kind, converter(parts[0], strict) if parts else None, strict)
     if issubclass(kind, PurePath):
-        return lambda value: Path(value) if isinstance(value, str) else value
+        return _path
     return _instance(kind) if strict else None
 
 
@@ -102,69 +78,162 @@ _COLLECTIONS: dict[type, type] = {
     set: set,
     frozenset: frozenset,
     abc.Set: set,
+    abc.MutableSet: set,
     abc.Sequence: list,
     abc.MutableSequence: list,
     abc.Collection: list,
     abc.Iterable: list,
+    abc.Iterator: list,
 }
 
 
-def _deferred(hint: Any, strict: bool) -> Convert:
-    """Built at first use, as an alias may refer to itself."""
-    build = functools.cache(lambda: converter(hint, strict))
+# The recursive aliases whose definitions are being looked through.
+_entered: contextvars.ContextVar[tuple[Any, ...]] = contextvars.ContextVar("entered", default=())
+
+
+def _recursive(hint: Any, strict: bool) -> Convert | None:
+    """Built a level at a time, as it is used; or never, if no level has any work to do."""
+    alias = hint_forms.alias_of(hint)
+    if not strict:
+        if alias in _entered.get():
+            return None
+        token = _entered.set((*_entered.get(), alias))
+        try:
+            if converter(hint_forms.expand(hint)) is None:
+                return None
+        finally:
+            _entered.reset(token)
+    build = functools.cache(lambda: converter(hint_forms.expand(hint), strict))
     return lambda value: convert(value) if (convert := build()) else value
 
 
 def _instance(kind: type) -> Convert:
+    if getattr(kind, "_is_protocol", False) and not getattr(kind, "_is_runtime_protocol", False):
+        return _unchecked
+
     def check(value: Any) -> Any:
         if kind is float and type(value) is int:
             return float(value)
         if not isinstance(value, kind) or (kind is int and isinstance(value, bool)):
-            raise _mismatch(kind, value)
+            raise expected(kind, value)
         return value
 
     return check
 
 
-def _literal(allowed: tuple[Any, ...]) -> Convert:
-    def check(value: Any) -> Any:
-        if value not in allowed:
-            raise Mismatch(f"expected one of {allowed!r}, got {value!r:.60}")
-        return value
-
-    return check
+def _unchecked(value: Any) -> Any:
+    """Lets a value pass that is not known to fit. In a union, any case that fits comes first."""
+    if (reading := unions.trial.get()) is not None:
+        reading.is_unchecked = True
+    return value
 
 
-def _union(options: tuple[Any, ...], strict: bool) -> Convert | None:
-    others = [option for option in options if option is not type(None)]
-    if not any(converter(option, strict) for option in others):
-        return None
-    # Telling options apart needs their checks.
-    tries = [converter(option, strict or len(others) > 1) for option in others]
-    exact = tuple(option for option in options if option in (type(None), bool, int, float, str))
+def _path(value: Any) -> Any:
+    if isinstance(value, str):
+        return Path(value)
+    return value if isinstance(value, PurePath) else _unchecked(value)
+
+
+def _member(kind: type[enum.Enum], value: Any) -> enum.Enum:
+    if (reading := unions.trial.get()) is not None and not isinstance(value, kind):
+        reading.makes(value, kind)
+    return enum_member(kind, value, unions.java_key(value) is not None)
+
+
+def _decoded(kind: type, decode: Convert, usual: Convert | None) -> Convert:
+    """For a class with a converter: if Java has no half, it sends back the payload."""
 
     def convert(value: Any) -> Any:
-        if type(value) in exact:
-            return value
-        failures = []
-        for attempt in tries:
-            try:
-                return attempt(value) if attempt else value
-            except Mismatch as failure:
-                failures.append(failure)
-        raise failures[0] if len(failures) == 1 else Mismatch(", or ".join(map(str, failures)))
+        is_plain = converters.may_be_payload(value) and not (usual and unions.java_key(value))
+        if isinstance(value, kind) or not is_plain:
+            return usual(value) if usual else value
+        try:
+            decoded = decode(value)
+        except Exception as error:
+            if usual and (_is_record(kind) or issubclass(kind, enum.Enum)):
+                return usual(value)
+            raise Mismatch(f"the converter for {kind.__name__} raised {error!r}") from error
+        if (reading := unions.trial.get()) is not None:
+            reading.makes(value, kind)
+        return decoded
 
     return convert
 
 
-def _each(converters: Iterable[Convert | None], values: Iterable[Any]) -> list[Any]:
+def _literal(allowed: tuple[Any, ...], strict: bool) -> Convert | None:
+    enums = list(dict.fromkeys(type(each) for each in allowed if isinstance(each, enum.Enum)))
+    to_member = _union(enums, strict) if enums else None
+
+    def check(value: Any) -> Any:
+        if to_member and value is not None and (type(value), value) not in exact:
+            value = to_member(value)
+        if strict and value not in allowed:
+            raise Mismatch(f"expected one of {allowed!r}, got {value!r:.60}")
+        return value
+
+    exact = [(type(each), each) for each in allowed]
+    return check if strict or enums else None
+
+
+def _union(cases: list[Any], strict: bool) -> Convert | None:
+    others = [case for case in cases if case is not type(None)]
+    usual = [converter(case, strict) for case in others]
+    if not any(usual):
+        return None
+    if len(others) == 1:
+        only: Any = usual[0]
+        return only if len(cases) == 1 else lambda value: None if value is None else only(value)
+    checked = usual if strict else [converter(case, strict=True) for case in others]
+    exact = tuple(case for case in cases if case in (type(None), bool, int, float, str))
+    kinds = [typing.get_origin(case) or case for case in others]
+
+    @functools.lru_cache(maxsize=256)
+    def named(key: str) -> list[int]:
+        """The cases that have the Java type's name."""
+        alike = [unions.likeness(key, kind) if _has_own_name(kind) else 0 for kind in kinds]
+        return [index for index, each in enumerate(alike) if 0 < each == max(alike)]
+
+    def convert(value: Any) -> Any:
+        key = unions.java_key(value)
+        if key is not None and (indexes := named(key)):
+            if len(indexes) == 1:
+                return usual[indexes[0]](value)  # type: ignore[misc]
+            return unions.choose(value, [checked[index] for index in indexes])
+        return value if type(value) in exact else unions.choose(value, checked)
+
+    return convert
+
+
+def _has_own_name(kind: Any) -> bool:
+    """Whether it is a class that a Java record or enum can become."""
+    return isinstance(kind, type) and (
+        issubclass(kind, enum.Enum) or _is_record(kind) or hint_forms.is_typed_dict(kind)
+    )
+
+
+def _each(steering: Iterable[Convert | None], values: Iterable[Any]) -> list[Any]:
     items: list[Any] = []
     try:
-        for convert, value in zip(converters, values, strict=False):
+        for convert, value in zip(steering, values, strict=False):
             items.append(convert(value) if convert else value)
     except Mismatch as error:
         raise error.under(f"[{len(items)}]") from None
     return items
+
+
+class _Converting(Iterator[Any]):
+    """Converts an iterator's items as they are read. It keeps the iterator's other methods."""
+
+    def __init__(self, items: Iterator[Any], convert: Convert) -> None:
+        self._items, self._convert = items, convert
+
+    def __next__(self) -> Any:
+        return _native.convert_reply(self._items.__next__, self._convert)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._items, name)
 
 
 def _collection(kind: type, item: Convert | None, strict: bool) -> Convert | None:
@@ -174,10 +243,10 @@ def _collection(kind: type, item: Convert | None, strict: bool) -> Convert | Non
 
     def convert(values: Any) -> Any:
         if not isinstance(values, list | tuple | set | frozenset):
-            if kind is abc.Iterable and isinstance(values, abc.Iterator):
-                return map(item, values) if item else values
+            if kind in (abc.Iterable, abc.Iterator) and isinstance(values, abc.Iterator):
+                return _Converting(values, item) if item else values
             if (strict or item) and not (isinstance(values, kind) and item is None):
-                raise _mismatch(kind, values)
+                raise expected(kind, values)
             return values
         items = _each([item] * len(values), values) if item else values
         return items if type(items) is target else target(items)
@@ -190,7 +259,7 @@ def _collection(kind: type, item: Convert | None, strict: bool) -> Convert | Non
 def _fixed_tuple(items: list[Convert | None]) -> Convert:
     def convert(values: Any) -> Any:
         if not isinstance(values, list | tuple):
-            raise _mismatch(tuple, values)
+            raise expected(tuple, values)
         if len(values) != len(items):
             raise Mismatch(f"expected {len(items)} items, got {len(values)}")
         return tuple(_each(items, values))
@@ -205,7 +274,7 @@ def _mapping(parts: tuple[Any, ...], strict: bool) -> Convert | None:
 
     def convert(mapping: Any) -> Any:
         if not isinstance(mapping, dict):
-            raise _mismatch(dict, mapping)
+            raise expected(dict, mapping)
         converted = {}
         for key, item in mapping.items():
             try:
@@ -219,75 +288,28 @@ def _mapping(parts: tuple[Any, ...], strict: bool) -> Convert | None:
     return convert
 
 
-def enum_member(kind: type[enum.Enum], value: Any) -> enum.Enum:
-    if isinstance(value, kind):
-        return value
-    if isinstance(value, str):
-        members = kind.__members__
-        for name in (value, *(name for name in members if name.lower() == value.lower())):
-            if name in members:
-                return members[name]
-    try:
-        return kind(value)
-    except ValueError:
-        choices = ", ".join(kind.__members__)
-        raise Mismatch(f"{value!r:.60} is not a {kind.__name__}; use one of {choices}") from None
-
-
-def _tensor(kind: type, parts: tuple[Any, ...]) -> Convert:
-    import numpy as np
-
-    if kind.__module__ == "torch":
-        torch = sys.modules["torch"]
-        return lambda v: (
-            v if isinstance(v, kind) or not hasattr(v, "__dlpack__") else torch.from_dlpack(v)
-        )
-    scalar = next(iter(typing.get_args(parts[1])), None) if len(parts) == 2 else None
-    dtype = np.dtype(scalar) if scalar in set(np.sctypeDict.values()) else None
-
-    def convert(value: Any) -> Any:
-        if isinstance(value, list):
-            return _array_of(value, dtype)
-        if dtype is None or not isinstance(value, np.ndarray) or value.dtype == dtype:
-            return value
-        if not np.can_cast(value.dtype, dtype, "safe"):
-            raise Mismatch(f"expected a {dtype} tensor; converting {value.dtype} would lose data")
-        return value.astype(dtype)
-
-    convert.array_dtype = dtype  # type: ignore[attr-defined]
-    return convert
-
-
-def _array_of(items: list[Any], dtype: Any) -> Any:
-    """Numbers may be rounded to a float type, but any other type must hold them exactly."""
-    import numpy as np
-
-    try:
-        natural = np.array(items)
-        with np.errstate(invalid="ignore", over="raise"):
-            array = natural if dtype is None else natural.astype(dtype)
-    except (ValueError, TypeError, ArithmeticError) as error:
-        raise Mismatch(f"this list does not make a tensor: {error}") from None
-    rounds = array.dtype.kind in "fc" and natural.dtype.kind in "biuf"
-    if dtype is not None and not rounds and not np.array_equal(array, natural):
-        raise Mismatch(f"expected a {dtype} tensor; converting this list would lose data")
-    return array
-
-
 def _is_named_tuple(kind: type) -> bool:
     return issubclass(kind, tuple) and hasattr(kind, "_fields")
 
 
-def _typed_dict(kind: type, strict: bool) -> Convert:
+def _is_record(kind: type) -> bool:
+    return dataclasses.is_dataclass(kind) or is_model(kind) or _is_named_tuple(kind)
+
+
+def _typed_dict(hint: Any, strict: bool) -> Convert:
+    kind = typing.get_origin(hint) or hint
+
     # Built at first use, as the type may contain itself.
     @functools.cache
-    def converters() -> dict[str, Convert | None]:
-        return {name: converter(hint, strict) for name, hint in hints_of(kind).items()}
+    def fields() -> dict[str, Convert | None]:
+        return {name: converter(field, strict) for name, field in hints_of(hint).items()}
 
     def convert(value: Any) -> Any:
         if not isinstance(value, dict):
-            raise _mismatch(kind, value)
-        known, converted = converters(), {}
+            raise expected(kind, value)
+        if (reading := unions.trial.get()) is not None:
+            reading.makes(value, kind)
+        known, converted = fields(), {}
         for key, item in value.items():
             name = snake_case(key) if isinstance(key, str) and key not in known else key
             name = name if name in known and name not in value else key
@@ -295,30 +317,55 @@ def _typed_dict(kind: type, strict: bool) -> Convert:
                 converted[name] = to_item(item) if (to_item := known.get(name)) else item
             except Mismatch as error:
                 raise error.under(f".{name}") from None
+        if reading is not None:
+            reading.matches_fields(converted, known)
         return converted
 
     return convert
 
 
-def _record(kind: type, strict: bool) -> Convert:
-    builders: dict[tuple[str, ...], Callable[..., Any]] = {}
+def _record(hint: Any, strict: bool) -> Convert:
+    kind = typing.get_origin(hint) or hint
+
+    @functools.lru_cache(maxsize=64)
+    def builder(given: tuple[str, ...]) -> Callable[..., Any]:
+        return record_builder(hint, given, strict)
 
     def convert(value: Any) -> Any:
-        if type(value) is dict:
-            names = tuple(value)
-            if (build := builders.get(names)) is None:
-                if len(builders) > 64:
-                    builders.clear()
-                build = builders[names] = record_builder(kind, names, strict)
-            return build(*value.values())
-        if isinstance(value, kind):
+        is_dict = isinstance(value, dict) and not isinstance(value, kind)
+        fields = value if is_dict else _as_fields(value, kind, hint is not kind)
+        if fields is None:
             return value
-        if isinstance(value, list | tuple) and len(value) == len(names := _inputs(kind)[0]):
-            return record_builder(kind, names, strict)(*value)
-        raise _mismatch(kind, value)
+        if (reading := unions.trial.get()) is not None:
+            reading.makes(value, kind)
+            reading.matches_fields(_own_names(kind, fields), _inputs(kind)[0])
+        return builder(tuple(fields))(*fields.values())
 
-    convert.record_class = kind  # type: ignore[attr-defined]
+    if hint is kind:
+        convert.record_class = kind  # type: ignore[attr-defined]
     return convert
+
+
+def _as_fields(value: Any, kind: type, has_arguments: bool) -> dict[str, Any] | None:
+    """For anything but a dict. None if it is of that class already."""
+    origin = _native.origin_of(value)
+    given = origin.decode().split("\0")[1:] if isinstance(origin, bytes) else None
+    if isinstance(value, kind):
+        # A declared class was built before its type arguments were known.
+        if given is None or not has_arguments or type(value) is not kind:
+            return None
+        return {name: getattr(value, name) for name in field_names(kind)}
+    names = _inputs(kind)[0]
+    if not isinstance(value, list | tuple) or len(value) != len(names):
+        raise expected(kind, value)
+    # A record that is a key arrives as a tuple, with its fields in Java's order.
+    by_name = given is not None and set(_own_names(kind, given)) == set(names)
+    return dict(zip(given if given and by_name else names, value, strict=True))
+
+
+def _own_names(kind: Any, given: Iterable[Any]) -> list[str]:
+    known = kind._fields if _is_named_tuple(kind) else field_names(kind)
+    return [name if name in known else snake_case(str(name)) for name in given]
 
 
 def _inputs(kind: Any) -> tuple[tuple[str, ...], set[str]]:
@@ -333,15 +380,17 @@ def _inputs(kind: Any) -> tuple[tuple[str, ...], set[str]]:
     return tuple(field.name for field in fields), required
 
 
-def record_builder(kind: Any, given: tuple[str, ...], strict: bool = False) -> Callable[..., Any]:
-    """A constructor for `kind` that takes the fields `given`, in that order."""
+def record_builder(hint: Any, given: tuple[str, ...], strict: bool = False) -> Callable[..., Any]:
+    """A constructor for the hinted class that takes the fields `given`, in that order."""
+    kind = typing.get_origin(hint) or hint
     accepted, required = _inputs(kind)
     known = accepted if _is_named_tuple(kind) else field_names(kind)
-    names = [name if name in known else snake_case(str(name)) for name in given]
+    names, hints = _own_names(kind, given), hints_of(hint)
     if repeated := [name for name in names if names.count(name) > 1]:
         raise Mismatch("this field is given twice, in two spellings").under(f".{repeated[0]}")
     if is_model(kind):
-        return functools.partial(_validate, kind, given, names)
+        steering = [converter(hints.get(name, Any)) for name in names]
+        return functools.partial(_validate, kind, given, names, steering)
     if missing := [name for name in accepted if name in required and name not in names]:
         raise Mismatch(f"{kind.__name__} needs this field; got only {list(given)}").under(
             f".{missing[0]}"
@@ -350,17 +399,16 @@ def record_builder(kind: Any, given: tuple[str, ...], strict: bool = False) -> C
         raise Mismatch(f"{kind.__name__} has no such field; it has {list(known)}").under(
             f".{unknown[0]}"
         )
-    hints = hints_of(kind)
-    converters = [converter(hints.get(name, Any), strict) for name in names]
+    steering = [converter(hints.get(name, Any), strict) for name in names]
     keyword_only = any(
         getattr(f, "kw_only", 0) for f in getattr(kind, "__dataclass_fields__", {}).values()
     )
-    if tuple(names) == accepted[: len(names)] and not keyword_only and not any(converters):
+    if tuple(names) == accepted[: len(names)] and not keyword_only and not any(steering):
         return kind  # type: ignore[no-any-return]
 
     def build(*values: Any) -> Any:
         fields = {}
-        for name, convert, value in zip(names, converters, values, strict=True):
+        for name, convert, value in zip(names, steering, values, strict=True):
             try:
                 fields[name] = convert(value) if convert else value
             except Mismatch as error:
@@ -373,11 +421,15 @@ def record_builder(kind: Any, given: tuple[str, ...], strict: bool = False) -> C
     return build
 
 
-def _validate(kind: Any, given: tuple[str, ...], names: list[str], *values: Any) -> Any:
-    hints, fields = hints_of(kind), kind.model_fields
-    data = {}
-    for original, name, value in zip(given, names, values, strict=True):
-        convert = converter(hints.get(name, Any)) if name in fields else None
+def _validate(
+    kind: Any,
+    given: tuple[str, ...],
+    names: list[str],
+    steering: list[Convert | None],
+    *values: Any,
+) -> Any:
+    fields, data = kind.model_fields, {}
+    for original, name, convert, value in zip(given, names, steering, values, strict=True):
         try:
             key = (fields[name].alias or name) if name in fields else original
             data[key] = convert(value) if convert else value

@@ -7,7 +7,7 @@ import types
 
 from packcall import _native
 from packcall._convert import converters, java_objects
-from packcall._core.errors import ByReference, JavaError
+from packcall._core.errors import ByReference, JavaError, type_name
 from packcall._core.module import Module
 from packcall._core.value import TVMValue
 
@@ -76,7 +76,8 @@ def _is(kind: type, module: str, name: str) -> bool:
 def _converted(kind: type) -> Plan | None:
     import enum  # it would cost every start a millisecond or two
 
-    encode = converters.encoder_for(enum.Enum if issubclass(kind, enum.Enum) else kind)
+    is_plain_enum = issubclass(kind, enum.Enum) and not converters.is_registered(kind)
+    encode = converters.encoder_for(enum.Enum if is_plain_enum else kind)
     # The converter for int is for large ones; a subclass first becomes a plain int.
     is_plain_subclass = kind is not int and encode is converters.encoder_for(int)
     return None if is_plain_subclass else _extension(encode)
@@ -95,6 +96,14 @@ def _numpy(kind: type) -> Plan | None:
     return None
 
 
+def _named_tuple(kind: Any) -> Plan | None:
+    """Java sees a list, but can match it to a record by these names."""
+    if not issubclass(kind, tuple) or not hasattr(kind, "_field_defaults"):
+        return None
+    schema = "\0".join([type_name(kind), *kind._fields])
+    return _extension(lambda items: ("packcall.NamedTuple", [schema, *items]))
+
+
 def _plain(kind: type) -> Plan | None:
     return next((substitute(_PLAIN[base]) for base in kind.__mro__ if base in _PLAIN), None)
 
@@ -110,7 +119,7 @@ def _record(kind: type) -> Plan | None:
     return RECORD, None, "\0".join([keys, *names]).encode(), names
 
 
-_planners: list[Planner] = [_handles, _converted, _numpy, _plain, _record]
+_planners: list[Planner] = [_handles, _converted, _numpy, _named_tuple, _plain, _record]
 
 
 def add_planner(planner: Planner, *, before_converters: bool) -> None:

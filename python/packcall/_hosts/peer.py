@@ -35,7 +35,10 @@ def adapt(function: Any) -> Any:
     if isinstance(plain, types.BuiltinFunctionType):
         return function
     if isinstance(plain, types.FunctionType) and not hasattr(plain, "__wrapped__"):
-        hints = [hint for name, hint in plain.__annotations__.items() if name != "return"]
+        try:
+            hints = [hint for name, hint in plain.__annotations__.items() if name != "return"]
+        except Exception:  # from Python 3.14 on, reading them evaluates them
+            hints = [None]
         if all(isinstance(hint, type | str) and hint in _UNSTEERING_HINTS for hint in hints):
             return function  # the common case, which needs neither typing nor inspect
     from packcall._convert.binding import steered

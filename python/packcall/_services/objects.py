@@ -116,7 +116,8 @@ def show(value: object) -> str:
 
 
 def create(type_key: str, given: dict[str, Any]) -> Any:
-    from packcall._convert.hints import Mismatch, record_builder
+    from packcall._convert.hints import record_builder
+    from packcall._convert.mismatch import Mismatch
 
     if (kind := class_for(type_key)) is None:
         raise LookupError(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import enum
 import inspect
-import typing
 from collections.abc import Iterable
 from dataclasses import dataclass
 from inspect import Parameter
@@ -17,6 +16,7 @@ from packcall._cli.stubgen.java_types import JavaTypes, enum_constants, is_recor
 from packcall._cli.stubgen.members import Inspector, Member, own_doc
 from packcall._cli.stubgen.overloads import overloads
 from packcall._cli.stubgen.scope import Scope
+from packcall._convert.hint_forms import is_typed_dict, written_hints
 from packcall._convert.hints import snake_case
 from packcall._convert.typed import field_names
 
@@ -168,7 +168,7 @@ class _Writer:
         hints = self.inspector.hints(kind)
         taken: set[str] = set()
         components = []
-        for field in kind.__annotations__ if typing.is_typeddict(kind) else field_names(kind):
+        for field in written_hints(kind) if is_typed_dict(kind) else field_names(kind):
             component = text.claim(text.camel_case(field), taken, text.OBJECT_METHODS)
             java_type = self._types.of_field(hints.get(field, Any))
             components.append(f"{self._renamed(field, component)}{java_type} {component}")

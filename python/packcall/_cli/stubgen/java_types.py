@@ -16,7 +16,7 @@ from typing import Any
 from packcall._cli.stubgen.java_text import KEYWORDS, identifier
 from packcall._cli.stubgen.scope import Scope
 from packcall._convert import converters
-from packcall._convert.hints import hints_of
+from packcall._convert.hint_forms import UNIONS, bare, form_name, hints_of, is_typed_dict
 from packcall._convert.typed import is_model
 
 _OBJECT = "java.lang.Object"
@@ -62,7 +62,7 @@ _FUNCTIONAL = [
 
 
 def is_record(kind: type) -> bool:
-    if typing.is_typeddict(kind):
+    if is_typed_dict(kind):
         return not getattr(kind, "__optional_keys__", ())
     return dataclasses.is_dataclass(kind) or is_model(kind)
 
@@ -75,17 +75,6 @@ def enum_constants(kind: type) -> list[str]:
     names = [each.name.upper() if each.name in KEYWORDS else each.name for each in kind]
     is_legal = all(identifier(name) == name and name not in KEYWORDS for name in names)
     return names if is_legal and len(set(names)) == len(names) else []
-
-
-def _bare(hint: Any) -> Any:
-    """The hint without wrappers that make no difference to its values."""
-    if typing.get_origin(hint) in (typing.Annotated, typing.Final, typing.ClassVar):
-        return _bare(typing.get_args(hint)[0])
-    if isinstance(hint, typing.TypeVar):
-        return _bare(hint.__bound__ or Any)
-    if isinstance(hint, typing.NewType):
-        return _bare(hint.__supertype__)
-    return type(None) if hint is None else hint
 
 
 class JavaTypes:
@@ -122,14 +111,12 @@ class JavaTypes:
         return self._generic("java.util.Optional", boxed) if is_optional else boxed
 
     def _options(self, hint: Any) -> list[Any]:
-        hint = _bare(hint)
+        hint = bare(hint)
         origin, parts = typing.get_origin(hint), typing.get_args(hint)
-        if origin in (typing.Union, types.UnionType):
+        if origin in UNIONS:
             return [option for part in parts for option in self._options(part)]
-        if origin is typing.Literal:
+        if form_name(hint) == "Literal":
             return [type(value) for value in parts]
-        if type(hint).__name__ == "TypeAliasType" and not _mentions(hint.__value__, hint, []):
-            return self._options(hint.__value__)
         return [hint]
 
     def _boxed(self, hint: Any, to_python: bool) -> str:
@@ -147,8 +134,6 @@ class JavaTypes:
 
     def _single(self, hint: Any, to_python: bool) -> str:
         origin, parts = typing.get_origin(hint), typing.get_args(hint)
-        if type(origin).__name__ == "TypeAliasType":  # such as numpy's NDArray[float32]
-            return self._single(typing.get_origin(origin.__value__), to_python)
         kind = origin or hint
         if not isinstance(kind, type) or kind in (Any, object):
             return self._scope.use(_OBJECT)
@@ -177,7 +162,7 @@ class JavaTypes:
             return generic("java.util.Iterator" if to_python else "java.util.stream.Stream", first)
         if kind in (abc.Awaitable, abc.Coroutine):
             return generic("java.util.concurrent.CompletableFuture", parts[-1] if parts else Any)
-        if typing.is_typeddict(kind):
+        if is_typed_dict(kind):
             return None if is_record(kind) else generic("java.util.Map", str, Any)
         if issubclass(kind, dict) or kind in (abc.Mapping, abc.MutableMapping):
             return generic("java.util.Map", first, parts[1] if len(parts) > 1 else Any)
@@ -188,7 +173,7 @@ class JavaTypes:
             return self._scope.use("org.packcall.Function")
         with_result, without = _FUNCTIONAL[len(parts[0])]
         inputs = [self._boxed(hint, not to_python) for hint in parts[0]]
-        if _bare(parts[1]) is type(None):
+        if bare(parts[1]) is type(None):
             return self._generic(without, *inputs)
         return self._generic(with_result, *inputs, self._boxed(parts[1], to_python))
 
@@ -209,13 +194,3 @@ class JavaTypes:
         if is_record(kind) or (is_ours and not issubclass(kind, BaseException)):
             return self._scope.declare(kind)
         return self._scope.use(_OBJECT if to_python else _OBJECT_REF)
-
-
-def _mentions(hint: Any, alias: Any, seen: list[Any]) -> bool:
-    """Whether `hint` leads back to `alias`, which Java then could not spell."""
-    if type(hint).__name__ == "TypeAliasType":
-        if hint is alias or hint in seen:
-            return hint is alias
-        return _mentions(hint.__value__, alias, [*seen, hint])
-    parts = hint if isinstance(hint, list) else typing.get_args(hint)
-    return any(_mentions(part, alias, seen) for part in parts)

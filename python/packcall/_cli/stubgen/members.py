@@ -10,7 +10,7 @@ from inspect import Parameter
 from types import ModuleType
 from typing import Any
 
-from packcall._convert.hints import hints_of
+from packcall._convert import hint_forms
 
 _ANY_ARGUMENTS = [Parameter("args", Parameter.VAR_POSITIONAL)]
 
@@ -34,9 +34,13 @@ class Inspector:
         self.warnings: dict[str, None] = {}
 
     def hints(self, owner: Any) -> dict[str, Any]:
-        resolved = hints_of(owner)
-        for name, hint in getattr(owner, "__annotations__", {}).items():
-            if name not in resolved:
+        found = hint_forms.hints_of(owner)
+        resolved = {
+            k: v for k, v in found.items() if not hint_forms.mentions(v, hint_forms.Unresolved)
+        }
+        for name, written in hint_forms.written_hints(owner).items():
+            if name in found and name not in resolved:
+                hint = getattr(written, "__forward_arg__", written)
                 place = getattr(owner, "__qualname__", owner.__name__)
                 warning = (
                     f"{place}: the hint {hint!r} of {name!r} cannot be resolved, so Java sees "
@@ -56,7 +60,7 @@ class Inspector:
             source = type(source).__call__
         hints = self.hints(source)
         try:
-            parameters = list(inspect.signature(function).parameters.values())
+            parameters = list(hint_forms.signature(function).parameters.values())
         except (TypeError, ValueError):  # written in C
             parameters = _ANY_ARGUMENTS
         if takes_self and parameters and parameters[0].kind is not Parameter.VAR_POSITIONAL:
@@ -128,4 +132,6 @@ def _is_defined_in(value: Any, module: ModuleType) -> bool:
 
 def _is_type_alias(value: Any) -> bool:
     # Not isinstance: in Python 3.10 `list[int]` claims to be a class.
-    return type(value).__module__ in ("typing", "types") and not issubclass(type(value), type)
+    return type(value).__module__ in ("typing", "typing_extensions", "types") and not issubclass(
+        type(value), type
+    )

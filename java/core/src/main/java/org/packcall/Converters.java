@@ -21,7 +21,8 @@ public final class Converters {
    *
    * @param <T> the class that is converted
    * @param type the class; Python knows it by {@link Class#getName()}
-   * @param encode gives the payload. Without a Python half, Python sees the payload itself
+   * @param encode gives the payload. Without a Python half, Python sees the payload itself, which
+   *     becomes a {@code T} again where one is asked for
    * @param decode makes a value from a payload
    * @throws IllegalArgumentException for a class whose conversion is fixed, such as String
    */

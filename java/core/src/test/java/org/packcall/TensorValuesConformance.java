@@ -38,9 +38,9 @@ class TensorValuesConformance {
                 "A DLPack producer that says its memory is on GPU 1, at an address that is not mapped."
                 def __dlpack_device__(self): return 2, 1
                 def __dlpack__(self, **options):
-                    from packcall._convert.dlpack import descriptor_in
+                    from packcall._convert.dlpack import _open
                     capsule = np.zeros((2, 3), 'float32').__dlpack__()
-                    found = descriptor_in(capsule)
+                    found, _ = _open(capsule)
                     found.data, found.device_type, found.device_id = 64, 2, 1
                     return capsule
 

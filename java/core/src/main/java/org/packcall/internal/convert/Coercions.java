@@ -10,22 +10,30 @@ import org.packcall.internal.util.PerClass;
 
 /** Chooses the {@link Coercion} for a Java type. */
 public final class Coercions {
-  private static final PerClass<Coercion> BY_CLASS =
-      new PerClass<>() {
-        @Override
-        public Coercion compute(Class<?> type) {
-          return create(JavaType.of(type));
-        }
-      };
+  private static volatile PerClass<Coercion> byClass = newCache();
 
   private Coercions() {}
 
+  /** Called when a converter is added. */
+  static void forget() {
+    byClass = newCache();
+  }
+
+  private static PerClass<Coercion> newCache() {
+    return new PerClass<>() {
+      @Override
+      public Coercion compute(Class<?> type) {
+        return create(JavaType.of(type));
+      }
+    };
+  }
+
   public static Coercion of(Type type) {
-    return type instanceof Class<?> raw ? BY_CLASS.get(raw) : of(JavaType.of(type));
+    return type instanceof Class<?> raw ? byClass.get(raw) : of(JavaType.of(type));
   }
 
   public static Coercion of(JavaType type) {
-    return type.arguments().isEmpty() ? BY_CLASS.get(type.raw()) : create(type);
+    return type.arguments().isEmpty() ? byClass.get(type.raw()) : create(type);
   }
 
   /** {@code kind} is List, Set, or another collection type of the JDK. */
@@ -42,9 +50,14 @@ public final class Coercions {
     if (raw == Object.class || TVMValue.class.isAssignableFrom(raw)) {
       return new HandleCoercion(raw);
     }
-    if (ConverterTable.isRegistered(raw)) {
-      return instanceOf(raw);
-    }
+    ConverterTable.Converter converter = ConverterTable.registeredFor(raw);
+    return converter == null
+        ? unconverted(type)
+        : new ConvertedCoercion(raw, converter, unconverted(type));
+  }
+
+  private static Coercion unconverted(JavaType type) {
+    Class<?> raw = type.raw();
     if (raw.isArray()) {
       return new ArrayCoercion(raw, of(type.argument(0)));
     }
@@ -59,9 +72,13 @@ public final class Coercions {
       return container;
     }
     if (VariantCoercion.suits(raw)) {
-      return new VariantCoercion(raw);
+      return new VariantCoercion(type);
     }
-    return raw.isInterface() ? new Binder(type) : instanceOf(raw);
+    if (raw.isInterface() && !ConverterTable.isRegistered(raw)) {
+      return new Binder(type);
+    }
+    container = ContainerCoercions.other(type);
+    return container != null ? container : instanceOf(raw);
   }
 
   private static Coercion instanceOf(Class<?> type) {

@@ -2,9 +2,13 @@ package org.packcall.internal.convert;
 
 import static org.packcall.internal.Access.API;
 
+import java.lang.reflect.Constructor;
+import java.lang.reflect.Type;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.EnumMap;
+import java.util.EnumSet;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -61,6 +65,60 @@ final class ContainerCoercions {
           find(MAPS, raw), Coercions.of(type.argument(0)), Coercions.of(type.argument(1)));
     }
     return null;
+  }
+
+  /**
+   * For the other classes of list, set and map, which cross as those: the ones of enums, and any
+   * with a public constructor that takes nothing. Null for any other type.
+   */
+  @SuppressWarnings("unchecked")
+  static Coercion other(JavaType type) {
+    Class<?> raw = type.raw();
+    boolean isMap = Map.class.isAssignableFrom(raw);
+    if (!isMap && !List.class.isAssignableFrom(raw) && !Set.class.isAssignableFrom(raw)) {
+      return null;
+    }
+    Type[] variables = (isMap ? Map.class : Collection.class).getTypeParameters();
+    JavaType first = type.member(variables[0]);
+    IntFunction<Object> create = creator(raw, first.raw());
+    // A class whose items are of that class would be planned without end.
+    if (create == null || Stream.of(variables).anyMatch(v -> mentions(type.member(v), raw))) {
+      return null;
+    }
+    return isMap
+        ? new ToMap(
+            size -> (Map<Object, Object>) create.apply(size),
+            Coercions.of(first),
+            Coercions.of(type.member(variables[1])))
+        : new ToCollection(
+            raw, size -> (Collection<Object>) create.apply(size), Coercions.of(first));
+  }
+
+  private static boolean mentions(JavaType type, Class<?> raw) {
+    return type.raw() == raw || type.arguments().stream().anyMatch(each -> mentions(each, raw));
+  }
+
+  @SuppressWarnings({"unchecked", "rawtypes"})
+  private static IntFunction<Object> creator(Class<?> raw, Class key) {
+    if (raw == EnumSet.class && key.isEnum()) {
+      return size -> EnumSet.noneOf(key);
+    }
+    if (raw == EnumMap.class && key.isEnum()) {
+      return size -> new EnumMap(key);
+    }
+    try {
+      Constructor<?> constructor = raw.getConstructor();
+      constructor.trySetAccessible();
+      return size -> {
+        try {
+          return constructor.newInstance();
+        } catch (ReflectiveOperationException failure) {
+          throw new Mismatch("cannot make a " + raw.getName() + "; ask for its interface", failure);
+        }
+      };
+    } catch (NoSuchMethodException none) {
+      return null;
+    }
   }
 
   static Coercion collection(Coercion item, Class<?> kind) {

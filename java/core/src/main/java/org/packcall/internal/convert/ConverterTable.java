@@ -1,5 +1,6 @@
 package org.packcall.internal.convert;
 
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -19,6 +20,7 @@ public final class ConverterTable {
 
   static {
     StandardConverters.addAll();
+    DECODERS.put("packcall.NamedTuple", payload -> new TupleValue((List<?>) payload));
   }
 
   /** The way out for one class: the name that Python knows it by, and its payload. */
@@ -47,6 +49,7 @@ public final class ConverterTable {
     REGISTERED.add(type);
     add(type, encode, decode);
     ValueWriter.forgetEncoders();
+    Coercions.forget();
   }
 
   private static boolean isFixed(Class<?> type) {
@@ -68,6 +71,13 @@ public final class ConverterTable {
 
   static boolean isRegistered(Class<?> type) {
     return REGISTERED.contains(type);
+  }
+
+  /** The user's converter by which values of this class leave, or null. */
+  static Converter registeredFor(Class<?> type) {
+    return REGISTERED.stream().anyMatch(each -> each.isAssignableFrom(type))
+        ? forClass(type)
+        : null;
   }
 
   /** The converter of the class or its nearest supertype, or null. */

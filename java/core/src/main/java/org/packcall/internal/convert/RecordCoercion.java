@@ -84,9 +84,20 @@ final class RecordCoercion implements Coercion {
       return build(byName(attributes(object)));
     }
     if (plain instanceof List<?> items && items.size() == shape.names.length) {
-      return build(items.toArray(new Object[0]));
+      return build(inOrder(items));
     }
     throw Descriptions.expected(type.raw().getSimpleName(), Coercions.unwrap(plain));
+  }
+
+  /** A named tuple with the components' names goes by those, and any other by position. */
+  private Object[] inOrder(List<?> items) {
+    if (items instanceof TupleValue tuple) {
+      int[] indexes = match(tuple.schema).indexes;
+      if (Arrays.stream(indexes).allMatch(index -> index >= 0)) {
+        return Arrays.stream(indexes).mapToObj(items::get).toArray();
+      }
+    }
+    return items.toArray(new Object[0]);
   }
 
   @Override

@@ -2,7 +2,9 @@ package org.packcall.internal.convert;
 
 import java.math.BigDecimal;
 import java.math.BigInteger;
+import java.nio.file.FileSystems;
 import java.nio.file.Path;
+import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -32,7 +34,7 @@ final class StandardConverters {
     ConverterTable.add(BigInteger.class, BigInteger::toByteArray, p -> new BigInteger((byte[]) p));
     ConverterTable.add(BigDecimal.class, BigDecimal::toString, p -> new BigDecimal((String) p));
     ConverterTable.add(UUID.class, UUID::toString, p -> UUID.fromString((String) p));
-    ConverterTable.add(Path.class, Path::toString, p -> Path.of((String) p));
+    ConverterTable.add(Path.class, StandardConverters::text, p -> Path.of((String) p));
     ConverterTable.add(
         Device.class,
         device -> List.of(device.deviceType, device.deviceId),
@@ -41,15 +43,19 @@ final class StandardConverters {
   }
 
   private static void addTimes() {
-    ConverterTable.add(Instant.class, StandardConverters::micros, StandardConverters::instant);
+    ConverterTable.add(Instant.class, time -> micros(time, 0), StandardConverters::instant);
     ConverterTable.add(
         OffsetDateTime.class,
-        time -> List.of(micros(time.toInstant()), time.getOffset().getTotalSeconds()),
+        time -> List.of(micros(time), time.getOffset().getTotalSeconds()),
         p -> instant(item(p, 0)).atOffset(ZoneOffset.ofTotalSeconds(number(p, 1))));
     ConverterTable.add(
         ZonedDateTime.class,
-        time -> List.of(micros(time.toInstant()), zone(time.getZone())),
-        p -> instant(item(p, 0)).atZone(ZoneId.of((String) item(p, 1))));
+        time ->
+            List.of(
+                micros(time.toOffsetDateTime()),
+                time.getZone().getId(),
+                time.getOffset().getTotalSeconds()),
+        p -> instant(item(p, 0)).atZone(zone((String) item(p, 1), number(p, 2))));
     ConverterTable.add(LocalDate.class, StandardConverters::calendar, StandardConverters::date);
     ConverterTable.add(LocalTime.class, StandardConverters::clock, p -> time(p, 0));
     ConverterTable.add(
@@ -85,9 +91,13 @@ final class StandardConverters {
     return new Mismatch(time + " is outside Python's years, 1 to 9999");
   }
 
-  private static long micros(Instant instant) {
+  private static long micros(OffsetDateTime time) {
+    return micros(time.toInstant(), time.getOffset().getTotalSeconds());
+  }
+
+  private static long micros(Instant instant, int offset) {
     long seconds = instant.getEpochSecond();
-    if (seconds < -62_135_596_800L || seconds > 253_402_300_799L) {
+    if (seconds + offset < -62_135_596_800L || seconds + offset > 253_402_300_799L) {
       throw outsideYears(instant);
     }
     return seconds * MICROS_PER_SECOND + instant.getNano() / NANOS_PER_MICRO;
@@ -97,12 +107,21 @@ final class StandardConverters {
     return Instant.EPOCH.plus((Long) micros, java.time.temporal.ChronoUnit.MICROS);
   }
 
-  /** A region's name, or seconds for the fixed offsets, whose names Python does not know. */
-  private static Object zone(ZoneId zone) {
-    boolean isRegion = zone.getId().contains("/") || zone.getId().equals("UTC");
-    return !isRegion && zone.normalized() instanceof ZoneOffset offset
-        ? (Object) offset.getTotalSeconds()
-        : zone.getId();
+  /** The offset stands in for a zone that this JDK lacks. */
+  private static ZoneId zone(String name, int offset) {
+    try {
+      return ZoneId.of(name);
+    } catch (DateTimeException unknown) {
+      return ZoneOffset.ofTotalSeconds(offset);
+    }
+  }
+
+  private static String text(Path path) {
+    if (path.getFileSystem() != FileSystems.getDefault()) {
+      throw new Mismatch(
+          path + " is in another file system, and would name a different file; pass its bytes");
+    }
+    return path.toString();
   }
 
   private static List<Integer> calendar(LocalDate date) {

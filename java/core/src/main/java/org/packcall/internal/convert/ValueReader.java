@@ -22,7 +22,7 @@ import org.packcall.internal.wire.Wire;
 /** A message to plain Java values. */
 public final class ValueReader {
   /** A Python enum member: its name for a Java enum, its plain value for anything else. */
-  public record Member(String name, Object plain) {}
+  public record Member(String name, Object plain, String typeKey) {}
 
   final Message in;
   private boolean keepMembers;
@@ -221,10 +221,11 @@ public final class ValueReader {
     if (!name.equals(ConverterTable.ENUM)) {
       return ConverterTable.decode(name, payload);
     }
-    if (payload instanceof List<?> pair
-        && pair.size() == 2
-        && pair.get(0) instanceof String member) {
-      return keepMember ? new Member(member, pair.get(1)) : pair.get(1);
+    if (payload instanceof List<?> parts
+        && parts.size() == 3
+        && parts.get(0) instanceof String member
+        && parts.get(2) instanceof String typeKey) {
+      return keepMember ? new Member(member, parts.get(1), typeKey) : parts.get(1);
     }
     throw Wire.malformed("bad enum");
   }
