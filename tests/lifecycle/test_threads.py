@@ -51,6 +51,12 @@ def test_virtual_threads_keep_their_carriers(launch, host, newest_jdk):
     assert launch.program(host, "Threading", name, options=options).finish().lines == passed([name])
 
 
+def test_a_closed_arena_is_refused(launch, newest_jdk):
+    launch.jdk = newest_jdk
+    name = "aClosedArenaIsRefused"
+    assert launch.program("java", "Arenas", name).finish().lines == passed([name])
+
+
 @pytest.mark.slow
 def test_memory_stays_bounded_and_cycles_are_freed(launch, host):
     names = [

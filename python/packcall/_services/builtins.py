@@ -100,6 +100,7 @@ _LATE = {
     "global_avg_pool2d": "_services.global_pool:global_avg_pool2d",
     "global_max_pool2d": "_services.global_pool:global_max_pool2d",
     "hash": "_services.objects:structural_hash",
+    "lend_context": "_services.contexts:Loan",
     "load_library": "_services.tvm:load_library",
     "route_logging": "_services.logs:route_logging",
     "route_output": "_services.logs:route_output",

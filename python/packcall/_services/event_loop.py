@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import contextvars
 import sys
 import threading
 
@@ -19,6 +20,9 @@ _HIDE_FRAMES = True
 _lock = threading.Lock()
 _loop: asyncio.AbstractEventLoop | None = None
 _waits: dict[int, _Wait] = {}  # by the id of the waiting thread
+
+blocked_by_lender = contextvars.ContextVar("blocked_by_lender", default=False)
+"""On a helper thread: the thread that waits for it is an event loop's."""
 
 
 class _Wait:
@@ -57,13 +61,18 @@ def _start_loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
+def is_blocked() -> bool:
+    """A coroutine that calls Java, which calls a coroutine, has blocked its own loop."""
+    asyncio = sys.modules.get("asyncio")
+    return blocked_by_lender.get() or bool(asyncio and asyncio._get_running_loop())
+
+
 def run(work: Awaitable[Any]) -> Any:
     """Waits for `work`, and returns its result or raises its exception."""
     global _loop
     with _lock:
         _loop = _loop or _start_loop()
-    # A coroutine that calls Java, which calls a coroutine, has blocked its own loop.
-    nested = sys.modules["asyncio"]._get_running_loop() is not None
+    nested = is_blocked()
     wait = _Wait(_start_loop() if nested else _loop)
     thread = threading.get_ident()
     try:

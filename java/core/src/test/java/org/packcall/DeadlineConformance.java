@@ -120,6 +120,18 @@ class DeadlineConformance {
   }
 
   @Test
+  void aDeadlineOnANestedCallAloneKeepsContextVariablesAndTheEventLoopUsable() {
+    Supplier<Object> read = lambda("variable.get").withTimeout(LONG)::call;
+    assertEquals("outer", main("holding").call(read).asString());
+    assertEquals("unset", ((TVMValue) read.get()).asString());
+    Runnable write = lambda("lambda: variable.set('inner') and None").withTimeout(LONG)::call;
+    Function readAfter = lambda("lambda f: holding(lambda: f() or variable.get())");
+    assertEquals("inner", readAfter.call(write).asString());
+    Supplier<Object> coroutine = () -> timed("awaited").call((Supplier<Long>) () -> 7L);
+    assertEquals(7, main("awaited").call(coroutine).asLong());
+  }
+
+  @Test
   void aCoroutinesCallbackIsNeverOnTheCallingThread() {
     assertFalse(main("awaited").call(isCaller).asBoolean());
     assertFalse(timed("awaited").call(isCaller).asBoolean());

@@ -25,6 +25,11 @@ public final class Relay {
     int cross(Call call);
 
     void arrive(Call call, int outcome);
+
+    /** The legs for a call that cannot run on the Python thread of any call that encloses it. */
+    default Legs apart() {
+      return this;
+    }
   }
 
   private enum State {
@@ -98,7 +103,7 @@ public final class Relay {
     Helper enclosing = outer.helper() == null || outer.helper().isStuck() ? null : outer.helper();
     boolean needsPermit = enclosing == null && Threads.onVirtualThread();
     admit(deadline, needsPermit);
-    Relay relay = new Relay(call, legs, deadline, needsPermit);
+    Relay relay = new Relay(call, enclosing == null ? legs.apart() : legs, deadline, needsPermit);
     relay.start(enclosing);
     relay.finish();
   }
@@ -312,7 +317,7 @@ public final class Relay {
     return ran[0];
   }
 
-  /** On a helper: runs {@code work} here, and with it the calls that it makes. */
+  /** Runs {@code work} here, and with it the Python code of the calls that it makes. */
   public static void runHere(Runnable work) {
     within(
         new Context(context().deadline(), null, true, null),

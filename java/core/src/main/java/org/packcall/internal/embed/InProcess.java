@@ -39,6 +39,10 @@ public final class InProcess extends Peer implements Transport, Relay.Legs, Hous
 
   private static final long CLOSE_MILLIS = 2000;
   private static final ReentrantLock STARTING = new ReentrantLock();
+
+  /** How many calls from Python this thread is serving with Python beneath it on the stack. */
+  private static final ThreadLocal<int[]> SERVING = new ThreadLocal<>();
+
   private static volatile InProcess instance;
 
   private final long peer;
@@ -150,7 +154,7 @@ public final class InProcess extends Peer implements Transport, Relay.Legs, Hous
       int length = size > 0 ? size : collectSpill(message, -size);
       Relay relay = Relay.current();
       if (relay == null) {
-        self.serve(message, length);
+        self.serveHere(message, length);
       } else {
         self.serveFor(relay, message, length);
       }
@@ -163,6 +167,25 @@ public final class InProcess extends Peer implements Transport, Relay.Legs, Hous
     } finally {
       message.shrink();
     }
+  }
+
+  private void serveHere(Message message, int size) {
+    int[] depth = SERVING.get();
+    if (depth == null) {
+      SERVING.set(depth = new int[1]);
+    }
+    depth[0]++;
+    try {
+      serve(message, size);
+    } finally {
+      depth[0]--;
+    }
+  }
+
+  @Override
+  public Relay.Legs apart() {
+    int[] depth = SERVING.get();
+    return depth == null || depth[0] == 0 ? this : new ContextLoan(this, root);
   }
 
   private void serveFor(Relay relay, Message message, int size) {
