@@ -8,6 +8,7 @@ import types
 from packcall import _native
 from packcall._convert import converters, java_objects
 from packcall._core.errors import ByReference, JavaError, type_name
+from packcall._core.function import Function
 from packcall._core.module import Module
 from packcall._core.value import TVMValue
 
@@ -30,7 +31,6 @@ _PLAIN: dict[type, Callable[[Any], Any]] = {
     float: float.__float__,
     str: str.__str__,
     bytes: lambda value: bytes(memoryview(value)),
-    bytearray: bytes,
     list: list,
     tuple: list,
     dict: lambda value: dict(value.items()),
@@ -53,6 +53,12 @@ def _handles(kind: type) -> Plan | None:
         return OBJECT, lambda value, _peer: value.value, None, ()
     if issubclass(kind, java_objects.JavaObject | JavaError):
         return SUBSTITUTE, _own_ref, None, ()
+    if issubclass(kind, java_objects.JavaScalar):
+        return substitute(java_objects.JavaScalar._for_java)
+    if kind is java_objects.Typed:
+        return _extension(lambda typed: ("packcall.Scalar", typed.payload))
+    if kind is java_objects.JavaMethod:
+        return substitute(Function._wrap)
     if issubclass(kind, TVMValue):
         return substitute(lambda holder: holder.value)
     if issubclass(kind, Module):
@@ -105,6 +111,8 @@ def _named_tuple(kind: Any) -> Plan | None:
 
 
 def _plain(kind: type) -> Plan | None:
+    if issubclass(kind, bytearray):  # with a handle, through which Java's writes come back
+        return _extension(lambda data: ("packcall.Bytearray", [bytes(data), ByReference(data)]))
     return next((substitute(_PLAIN[base]) for base in kind.__mro__ if base in _PLAIN), None)
 
 

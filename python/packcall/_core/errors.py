@@ -7,6 +7,7 @@ from packcall import _native
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
+    from typing import Any
 
     Plan = tuple[str, Callable[[BaseException], bool] | None]
 
@@ -25,7 +26,8 @@ class CallCancelled(BaseException):
 class JavaError(Exception):
     """A Java exception seen from a worker process, where there is no JPype object for it.
 
-    If it is raised back to Java, Java gets the original exception.
+    It has the exception's public methods, such as `getCause`. If it is raised back to Java, Java
+    gets the original exception.
     """
 
     __module__ = "packcall"
@@ -33,10 +35,29 @@ class JavaError(Exception):
     """The name of the Java class, such as "java.io.IOException"."""
     _ref: _native.JavaRef
 
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or "_ref" not in vars(self):
+            raise AttributeError(name)
+        return getattr(self._ref.peer.reach(self._ref), name)
+
+
+# JPype makes these two of Java's exceptions Python's as well.
+class _JavaIndexError(JavaError, IndexError):
+    pass
+
+
+class _JavaNullError(JavaError, ValueError):
+    pass
+
 
 def java_error(ref: _native.JavaRef, description: str) -> JavaError:
-    error = JavaError(description)
-    error.java_type = description.partition(":")[0]
+    java_type = description.partition(":")[0]
+    if java_type.endswith("IndexOutOfBoundsException"):
+        error: JavaError = _JavaIndexError(description)
+    else:
+        is_null = java_type == "java.lang.NullPointerException"
+        error = (_JavaNullError if is_null else JavaError)(description)
+    error.java_type = java_type
     error._ref = ref
     return error
 

@@ -54,6 +54,9 @@ class Peer(_native.Peer):
     on_raise: Callable[[BaseException], None] | None = None
     """Is shown each exception that leaves for Java."""
 
+    def __init__(self) -> None:
+        self.java_classes: dict[object, type] = {}
+
     def plan_error(self, kind: type) -> errors.Plan:
         return errors.plan_error(kind)
 
@@ -95,13 +98,16 @@ class Peer(_native.Peer):
             return Function._make(ref, name)
         if kind == _ERROR:
             return self.import_error(ref, name)
-        return _PROXIES[kind](ref, name) if kind in _PROXIES else self.import_object(ref, name)
+        if kind in _PROXIES:
+            return java_objects.proxy(ref, name, _PROXIES[kind])
+        return self.import_object(ref, name)
 
     def reach(self, ref: _native.JavaRef) -> Any:
-        """The Java object with its methods, or None if this host cannot call them."""
+        """The object of a function, iterator, future or exception, with its Java methods."""
+        return self.call_java("asObject", ref)
 
-    def import_object(self, ref: _native.JavaRef, java_type: str) -> Any:
-        return java_objects.JavaObject(ref, java_type)
+    def import_object(self, ref: _native.JavaRef, description: str) -> Any:
+        return java_objects.proxy(ref, description)
 
     def import_error(self, ref: _native.JavaRef, description: str) -> BaseException:
         return errors.java_error(ref, description)

@@ -108,6 +108,7 @@ _LATE = {
     "show": "_services.objects:show",
     "to_json": "_services.object_json:to_json",
     "type_keys": "_services.objects:type_keys",
+    "write_back": "_services.write_back:write_back",
 }
 
 

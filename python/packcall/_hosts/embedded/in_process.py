@@ -38,7 +38,7 @@ class InProcessPeer(Peer):
         is_loaded = self in jpype_bridge.peers
         return jpype_bridge.to_jpype(ref) if is_loaded else None
 
-    def import_object(self, ref: _native.JavaRef, java_type: str) -> Any:
+    def import_object(self, ref: _native.JavaRef, description: str) -> Any:
         return jpype_bridge.to_jpype(ref)
 
     def import_error(self, ref: _native.JavaRef, description: str) -> BaseException:

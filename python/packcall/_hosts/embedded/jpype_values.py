@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from packcall._convert import plans
+from packcall._convert import java_objects, plans
 from packcall._core import function
 from packcall._hosts.embedded import jpype_bridge
 from packcall._hosts.embedded.jpype_bridge import is_java_type, private_type
@@ -12,6 +12,11 @@ from packcall._hosts.embedded.jpype_bridge import is_java_type, private_type
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+_PRIMITIVES: dict[str, type] = {
+    **dict.fromkeys(("JByte", "JShort", "JInt", "JLong"), int),
+    **{"JFloat": float, "JDouble": float, "JChar": str},
+}
 
 
 def _is_method_type(kind: type) -> bool:
@@ -27,6 +32,9 @@ def plan(kind: type) -> plans.Plan | None:
         return None
     if issubclass(kind, private_type("_JBoolean")):
         return plans.substitute(bool)
+    if plain := _PRIMITIVES.get(kind.__name__):
+        java_type = kind.__name__[1:].lower()
+        return plans.substitute(lambda value: java_objects.Typed(java_type, plain(value)))
     return plans.SUBSTITUTE, jpype_bridge.from_jpype, None, ()
 
 

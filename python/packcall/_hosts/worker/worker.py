@@ -25,6 +25,7 @@ _MAX_IDLE_CHANNELS = 8
 
 class WorkerPeer(Peer):
     def __init__(self, folders: tuple[str, str], name: str) -> None:
+        super().__init__()
         self._folders, self._name = folders, name
         self._idle_channels: list[object] = []
         self._memory: SharedMemory | None = None

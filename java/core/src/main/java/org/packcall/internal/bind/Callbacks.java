@@ -16,6 +16,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import org.packcall.Function;
 import org.packcall.TVMValue;
+import org.packcall.internal.convert.ArgumentCoercion;
 import org.packcall.internal.util.PerClass;
 
 /** Makes a {@link Function.Callback} of a Java lambda, functional object or method. */
@@ -35,7 +36,20 @@ public final class Callbacks {
     }
   }
 
+  private record MethodOf(Object target, Overloads overloads) implements Function.Callback {
+    @Override
+    public Object invoke(TVMValue... args) {
+      Overloads.Choice choice = overloads.choose(args, Fit.BY_TABLE);
+      return choice.method().invoke(target, choice.values());
+    }
+  }
+
   private Callbacks() {}
+
+  /** Whether the callback converts its arguments with {@link ArgumentCoercion}. */
+  public static boolean takesOriginals(Function.Callback callback) {
+    return callback instanceof Adapted || callback instanceof MethodOf;
+  }
 
   public static boolean isLambda(Class<?> type) {
     return type.isSynthetic() && type.getName().contains("$$Lambda");
@@ -64,7 +78,9 @@ public final class Callbacks {
   }
 
   public static Function.Callback ofMethod(Object targetOrClass, String name, boolean isStatic) {
-    return new Overloads(targetOrClass, name, isStatic);
+    return isStatic
+        ? new MethodOf(null, new Overloads((Class<?>) targetOrClass, name, true))
+        : new MethodOf(targetOrClass, Members.methods(targetOrClass.getClass(), name));
   }
 
   /** What an implementation of the interface must define, in a fixed order. */

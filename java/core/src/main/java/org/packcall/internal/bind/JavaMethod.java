@@ -15,8 +15,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.packcall.TVMValue;
 import org.packcall.internal.Failures;
+import org.packcall.internal.convert.ArgumentCoercion;
 import org.packcall.internal.convert.Coercion;
-import org.packcall.internal.convert.Coercions;
 import org.packcall.internal.convert.JavaType;
 import org.packcall.internal.wire.Mismatch;
 
@@ -43,17 +43,22 @@ final class JavaMethod {
   private volatile Coercion[] parameters;
 
   JavaMethod(Class<?> owner, Method method) {
+    this(owner, method, method);
+  }
+
+  /** {@code entry} is the method itself, or the bridge through which it can be called. */
+  JavaMethod(Class<?> owner, Method method, Method entry) {
     this.owner = owner;
     this.method = method;
     JavaType type = JavaType.of(owner);
     parameters =
         Arrays.stream(method.getGenericParameterTypes())
-            .map(parameter -> Coercions.of(type.member(parameter)))
+            .map(parameter -> new ArgumentCoercion(type.member(parameter)))
             .toArray(Coercion[]::new);
     MethodHandle direct;
     try {
-      method.trySetAccessible();
-      direct = MethodHandles.lookup().unreflect(method).asFixedArity();
+      entry.trySetAccessible();
+      direct = MethodHandles.lookup().unreflect(entry).asFixedArity();
     } catch (IllegalAccessException closed) {
       throw new IllegalArgumentException(
           "cannot call " + method + "; open its package to packcall", closed);
@@ -78,7 +83,7 @@ final class JavaMethod {
               .formatted(Callbacks.nameOf(owner), method.getParameterCount(), args.length));
     }
     for (int attempt = 0; ; attempt++) {
-      Object[] values = convert(args);
+      Object[] values = convert(args, gathers(args, Fit.BY_TABLE));
       try {
         return invoke(target, values);
       } catch (ClassCastException failure) {
@@ -89,11 +94,19 @@ final class JavaMethod {
     }
   }
 
+  /** Whether the last parameter gathers the remaining arguments, and is not given as an array. */
+  boolean gathers(TVMValue[] args, Fit fit) {
+    int last = method.getParameterCount() - 1;
+    return method.isVarArgs()
+        && !(args.length == last + 1
+            && fit.isWholeArray(API.plain(args[last]), method.getParameterTypes()[last]));
+  }
+
   /** Throws IllegalArgumentException, naming the argument that does not fit. */
-  Object[] convert(TVMValue[] args) {
+  Object[] convert(TVMValue[] args, boolean gathers) {
     Coercion[] coercions = parameters;
     Object[] values = new Object[coercions.length];
-    int fixed = method.isVarArgs() ? values.length - 1 : values.length;
+    int fixed = gathers ? values.length - 1 : values.length;
     int index = 0;
     try {
       for (; index < fixed; index++) {
@@ -144,7 +157,7 @@ final class JavaMethod {
       } catch (ClassCastException failure) {
         Class<?> wanted = precededBody(failure) ? wantedForSentinel(failure) : null;
         if (wanted != null) {
-          learned[i] = Coercions.of(wanted);
+          learned[i] = new ArgumentCoercion(JavaType.of(wanted));
           found = true;
         }
       }

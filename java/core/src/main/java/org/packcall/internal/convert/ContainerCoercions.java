@@ -20,6 +20,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.stream.Stream;
 import org.packcall.NDArray;
@@ -50,19 +51,23 @@ final class ContainerCoercions {
 
   /** Null if the type is not a container. */
   static Coercion of(JavaType type) {
+    return of(type, Coercions::of);
+  }
+
+  static Coercion of(JavaType type, Function<JavaType, Coercion> items) {
     Class<?> raw = type.raw();
     if (raw == Optional.class) {
-      return new ToOptional(Coercions.of(type.argument(0)));
+      return new ToOptional(items.apply(type.argument(0)));
     }
     if (raw == Stream.class || raw == Iterator.class || raw == Iterable.class) {
-      return new ToStream(raw, Coercions.of(type.argument(0)));
+      return new ToStream(raw, items.apply(type.argument(0)));
     }
     if (Collection.class.isAssignableFrom(raw) && find(COLLECTIONS, raw) != null) {
-      return collection(Coercions.of(type.argument(0)), raw);
+      return collection(items.apply(type.argument(0)), raw);
     }
     if (Map.class.isAssignableFrom(raw) && find(MAPS, raw) != null) {
       return new ToMap(
-          find(MAPS, raw), Coercions.of(type.argument(0)), Coercions.of(type.argument(1)));
+          find(MAPS, raw), items.apply(type.argument(0)), items.apply(type.argument(1)));
     }
     return null;
   }

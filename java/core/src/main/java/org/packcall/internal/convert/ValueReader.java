@@ -11,6 +11,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import org.packcall.Function;
+import org.packcall.NDArray;
 import org.packcall.ObjectRef;
 import org.packcall.TVMValue;
 import org.packcall.internal.core.Counted;
@@ -26,6 +27,12 @@ public final class ValueReader {
 
   final Message in;
   private boolean keepMembers;
+
+  /** Whether Java's values and tensors are given as an {@link Original} and a {@link Loan}. */
+  private boolean keepOriginals;
+
+  private boolean readingArgument;
+  private List<Loan> loans;
 
   /** How many containers a {@link Coercion} that reads for itself has entered. */
   private int entered;
@@ -52,6 +59,30 @@ public final class ValueReader {
     }
     keepMembers = false;
     return API.holding(read(tag, 0, owned));
+  }
+
+  /** An argument of a call from Python. Only an {@link ArgumentCoercion} takes originals. */
+  public TVMValue readArgument(boolean withOriginals) {
+    keepOriginals = withOriginals;
+    readingArgument = true;
+    try {
+      return readValue(false);
+    } finally {
+      keepOriginals = readingArgument = false;
+    }
+  }
+
+  /** Those of the arguments so far; null if there are none. */
+  public List<Loan> takeLoans() {
+    List<Loan> taken = loans;
+    loans = null;
+    return taken;
+  }
+
+  private Loan borrow(TVMValue source) {
+    loans = loans == null ? new ArrayList<>() : loans;
+    loans.add(new Loan(source));
+    return loans.get(loans.size() - 1);
   }
 
   public Object readAs(Coercion target) {
@@ -121,6 +152,9 @@ public final class ValueReader {
 
   private Object read(byte tag, int depth, boolean owned) {
     checkDepth(depth);
+    if (keepOriginals && tag >= Wire.RECORD) {
+      return original(tag, depth);
+    }
     return switch (tag) {
       case Wire.NONE -> null;
       case Wire.FALSE -> false;
@@ -137,6 +171,45 @@ public final class ValueReader {
       case Wire.EXTENSION -> extension(depth + 1, keepMembers || depth == 0);
       default -> throw Wire.malformed("unknown tag");
     };
+  }
+
+  /** What is inside a record or an extension is read as always. */
+  private Object original(byte tag, int depth) {
+    int start = in.position;
+    keepOriginals = false;
+    try {
+      if (tag == Wire.EXTENSION && Original.SCALAR.equals(read(depth + 1))) {
+        List<?> pair = pair(read(depth + 1));
+        return Original.scalar(pair.get(0), pair.get(1));
+      }
+      in.position = start;
+      Object plain = read(tag, depth, false);
+      Object own = tag == Wire.HANDLE ? in.incoming.get(in.buffer.getInt(start)).javaObject : null;
+      if (plain instanceof NDArray tensor) {
+        return borrow(tensor);
+      }
+      return own == null ? plain : new Original(own, false, plain);
+    } finally {
+      keepOriginals = true;
+    }
+  }
+
+  private static List<?> pair(Object payload) {
+    if (payload instanceof List<?> pair && pair.size() == 2) {
+      return pair;
+    }
+    throw Wire.malformed("bad extension");
+  }
+
+  private Object bytearray(List<?> pair) {
+    if (!(pair.get(0) instanceof byte[] bytes && pair.get(1) instanceof ObjectRef source)) {
+      throw Wire.malformed("bad bytearray");
+    } else if (readingArgument) {
+      borrow(source).lend(bytes);
+    } else {
+      source.release();
+    }
+    return bytes;
   }
 
   private Collection<Object> items(byte tag, int depth) {
@@ -218,7 +291,11 @@ public final class ValueReader {
       throw Wire.malformed("bad extension");
     }
     Object payload = read(depth);
-    if (!name.equals(ConverterTable.ENUM)) {
+    if (name.equals(Original.SCALAR)) {
+      return Original.scalar(pair(payload).get(0), pair(payload).get(1)).plain;
+    } else if (name.equals(Loan.BYTEARRAY)) {
+      return bytearray(pair(payload));
+    } else if (!name.equals(ConverterTable.ENUM)) {
       return ConverterTable.decode(name, payload);
     }
     if (payload instanceof List<?> parts

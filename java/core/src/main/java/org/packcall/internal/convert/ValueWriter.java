@@ -20,6 +20,7 @@ import org.packcall.PythonException;
 import org.packcall.TVMValue;
 import org.packcall.internal.bind.BoundClass;
 import org.packcall.internal.bind.Callbacks;
+import org.packcall.internal.bind.Members;
 import org.packcall.internal.core.Counted;
 import org.packcall.internal.core.Message;
 import org.packcall.internal.tensor.Elements;
@@ -31,6 +32,9 @@ import org.packcall.internal.wire.Wire;
 public final class ValueWriter {
   /** Makes an object cross as a bare handle, for the library's own Python code. */
   public record Token(Object object) {}
+
+  /** Makes an object cross as a Java object, even if the table has a row for it. */
+  public record AsObject(Object object) {}
 
   private interface Encoder {
     void write(ValueWriter writer, Object value);
@@ -154,6 +158,12 @@ public final class ValueWriter {
     if (type == Token.class) {
       return (writer, token) -> writer.out.attach(Wire.TOKEN, ((Token) token).object(), null, "");
     }
+    if (type == AsObject.class) {
+      return (writer, value) -> {
+        Object object = ((AsObject) value).object();
+        writer.out.attach(Wire.OBJECT, object, null, Members.describe(object.getClass()));
+      };
+    }
     if (type == Message.Gift.class) {
       return (writer, value) -> {
         Message.Gift gift = (Message.Gift) value;
@@ -200,7 +210,7 @@ public final class ValueWriter {
       return (writer, error) -> writer.writeError((Throwable) error);
     }
     byte kind = handleKind(type);
-    String name = kind == Wire.FUNCTION ? Callbacks.nameOf(type) : type.getName();
+    String name = kind == Wire.FUNCTION ? Callbacks.nameOf(type) : Members.describe(type);
     return (writer, object) -> writer.out.attach(kind, object, null, name);
   }
 

@@ -2,9 +2,11 @@ package org.packcall.internal.core;
 
 import static org.packcall.internal.Access.API;
 
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
@@ -15,15 +17,25 @@ import org.packcall.Function;
 import org.packcall.TVMValue;
 import org.packcall.internal.Failures;
 import org.packcall.internal.bind.Callbacks;
+import org.packcall.internal.bind.Members;
+import org.packcall.internal.convert.Original;
 import org.packcall.internal.convert.ValueWriter;
 import org.packcall.internal.wire.Wire;
 
 /** What any Python may ask of Java, by name, through {@code call_java}. */
 public final class JavaBuiltins {
+  private static final Set<String> ON_OBJECTS =
+      Set.of("adapt", "asObject", "members", "invoke", "get", "set");
+
   private JavaBuiltins() {}
 
+  /** Whether the built-in needs Java's values as they are, and not as the table gives them. */
+  static boolean takesOriginals(String name) {
+    return ON_OBJECTS.contains(name);
+  }
+
   public static Object call(String name, TVMValue[] args) throws Exception {
-    Object first = args.length > 1 ? API.plain(args[1]) : null;
+    Object first = args.length > 1 ? Original.objectOf(API.plain(args[1])) : null;
     switch (name) {
       case "identity":
         return first;
@@ -32,6 +44,16 @@ public final class JavaBuiltins {
           return Callbacks.ofMethod(first, args[2].asString(), args[3].asBoolean());
         }
         return first instanceof Function ? first : Callbacks.adapt(first);
+      case "asObject":
+        return new ValueWriter.AsObject(first);
+      case "members":
+        return Members.names(first.getClass());
+      case "invoke":
+        return Members.invoke(first, args[2].asString(), Arrays.copyOfRange(args, 3, args.length));
+      case "get":
+        return Members.get(first, args[2]);
+      case "set":
+        return Members.set(first, args[2], args[3]);
       case "iterator":
         return new ValueWriter.Token(
             first instanceof BaseStream<?, ?> stream ? stream.iterator() : first);

@@ -1,10 +1,12 @@
 package org.packcall.internal.core;
 
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import org.packcall.Function;
 import org.packcall.TVMValue;
 import org.packcall.internal.bind.Callbacks;
+import org.packcall.internal.convert.Loan;
 import org.packcall.internal.wire.Mismatch;
 import org.packcall.internal.wire.Wire;
 
@@ -19,21 +21,37 @@ final class Upcalls {
     if (message.kind() != Wire.CALL || count < 0 || count > message.limit - message.position) {
       throw Wire.malformed("bad header");
     }
+    if (target == 0 && count == 0) {
+      throw Wire.malformed("no built-in is named");
+    }
+    Function.Callback callback = target == 0 ? null : callback(peer.exports.find(target));
+    boolean withOriginals = Callbacks.takesOriginals(callback);
     TVMValue[] args = new TVMValue[count];
-    for (int i = 0; i < count; i++) {
-      try {
-        args[i] = message.reader.readValue(false);
-      } catch (Mismatch mismatch) {
-        throw mismatch.in("argument " + (i + 1));
+    List<Loan> loans;
+    Map<String, TVMValue> named;
+    try {
+      for (int i = 0; i < count; i++) {
+        withOriginals |= i == 1 && target == 0 && JavaBuiltins.takesOriginals(args[0].asString());
+        try {
+          args[i] = message.reader.readArgument(withOriginals);
+        } catch (Mismatch mismatch) {
+          throw mismatch.in("argument " + (i + 1));
+        }
+      }
+      named = keywords == 0 ? null : readKeywords(message, keywords);
+    } finally {
+      loans = message.reader.takeLoans();
+    }
+    try {
+      if (target == 0) {
+        return peer.callBuiltin(args[0].asString(), args);
+      }
+      return named == null ? callback.invoke(args) : callback.invokeWithKeywords(args, named);
+    } finally {
+      for (int i = 0; loans != null && i < loans.size(); i++) {
+        loans.get(i).settle(message.scope);
       }
     }
-    if (target == 0) {
-      return peer.callBuiltin(args[0].asString(), args);
-    }
-    Function.Callback callback = callback(peer.exports.find(target));
-    return keywords == 0
-        ? callback.invoke(args)
-        : callback.invokeWithKeywords(args, readKeywords(message, keywords));
   }
 
   private static Function.Callback callback(ExportTable.Entry entry) {
@@ -52,7 +70,7 @@ final class Upcalls {
     for (int i = 0; i < count; i++) {
       String name = message.reader.readValue(false).asString();
       try {
-        keywords.put(name, message.reader.readValue(false));
+        keywords.put(name, message.reader.readArgument(false));
       } catch (Mismatch mismatch) {
         throw mismatch.in("argument '" + name + "'");
       }

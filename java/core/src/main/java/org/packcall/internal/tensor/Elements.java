@@ -51,6 +51,21 @@ public final class Elements {
     return new TVMType(READABLE.get(arrayType).get(0));
   }
 
+  /** How far an array type is from the tensor's own: 0 for the same elements and rank. */
+  public static int distance(NDArrayBase tensor, Class<?> arrayType) {
+    Class<?> row = arrayType;
+    int rank = 1;
+    for (; row.getComponentType().isArray(); rank++) {
+      row = row.getComponentType();
+    }
+    String held = tensor.dtype().toString();
+    int widening =
+        row == byte[].class && held.equals("uint8")
+            ? 0
+            : READABLE.getOrDefault(row, List.of()).indexOf(held);
+    return (widening < 0 ? 12 : widening) + (rank == tensor.shape().length ? 0 : 13);
+  }
+
   public static NDArray allocate(long[] shape, TVMType type, boolean zeroed) {
     long bytes = TensorInfo.checkedBytes(shape, type);
     if (bytes > DirectStorage.MAX_BYTES) {

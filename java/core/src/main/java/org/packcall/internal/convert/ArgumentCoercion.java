@@ -1,0 +1,119 @@
+package org.packcall.internal.convert;
+
+import java.lang.invoke.MethodType;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** To a Java method's parameter: as any coercion, but it also takes an Original or a Loan. */
+public final class ArgumentCoercion implements Coercion {
+  private final JavaType type;
+  private final Class<?> boxed;
+  private final Coercion general;
+
+  /** Has coercions of this kind for its items. Null if the type is no container. */
+  private final Coercion container;
+
+  public ArgumentCoercion(JavaType type) {
+    this.type = type;
+    boxed = boxOf(type.raw());
+    general = Coercions.of(type);
+    container =
+        type.raw().isArray()
+            ? new ArrayCoercion(type.raw(), new ArgumentCoercion(type.argument(0)))
+            : ContainerCoercions.of(type, ArgumentCoercion::new);
+  }
+
+  public static Class<?> boxOf(Class<?> type) {
+    return type.isPrimitive() ? MethodType.methodType(type).wrap().returnType() : type;
+  }
+
+  @Override
+  public Object convert(Object argument) {
+    if (argument instanceof Original original) {
+      return fromOriginal(original);
+    }
+    if (argument instanceof Loan loan) {
+      Object converted = general.convert(loan.source);
+      if (converted.getClass().isArray()) {
+        loan.lend(converted);
+      }
+      return converted;
+    }
+    if (!isPythonContainer(argument)) {
+      return general.convert(argument);
+    }
+    return container != null
+        ? container.convert(argument)
+        : general.convert(unwrapAll(argument, boxed.isInstance(argument)));
+  }
+
+  private Object fromOriginal(Original original) {
+    Object object = original.object;
+    if (boxed.isInstance(object) && suitsTypeArguments(object)) {
+      return object;
+    }
+    if (boxed == Optional.class && !(object instanceof Optional)) {
+      return container.convert(original);
+    }
+    if (object instanceof Character letter && Number.class.isAssignableFrom(boxed)) {
+      return general.convert((long) letter);
+    }
+    // The method gets a copy, so a write to that would be lost.
+    Object copy = general.convert(original.plain);
+    if (copy instanceof List<?> list && boxed.isAssignableFrom(List.class)) {
+      return Collections.unmodifiableList(list);
+    } else if (copy instanceof Set<?> set && boxed == Set.class) {
+      return Collections.unmodifiableSet(set);
+    }
+    return copy instanceof Map<?, ?> map && boxed == Map.class
+        ? Collections.unmodifiableMap(map)
+        : copy;
+  }
+
+  /** JPype fills a list with Longs, where the method may want Integers. The first item tells. */
+  private boolean suitsTypeArguments(Object object) {
+    if (container == null || type.arguments().isEmpty()) {
+      return true;
+    } else if (object instanceof Map<?, ?> map) {
+      return firstIsA(0, map.keySet()) && firstIsA(1, map.values());
+    }
+    return object instanceof Optional<?> optional
+        ? firstIsA(0, optional.stream().toList())
+        : !(object instanceof Collection<?> items) || firstIsA(0, items);
+  }
+
+  private boolean firstIsA(int typeArgument, Collection<?> items) {
+    Class<?> wanted = type.argument(typeArgument).raw();
+    Object first = wanted == Object.class || items.isEmpty() ? null : items.iterator().next();
+    return first == null || wanted.isInstance(first);
+  }
+
+  /** Java's own containers come as Originals. */
+  private static boolean isPythonContainer(Object value) {
+    return value instanceof Collection || value instanceof LinkedHashMap;
+  }
+
+  /** {@code asTheyAre} is for a parameter that says nothing of its items. */
+  private static Object unwrapAll(Object value, boolean asTheyAre) {
+    if (value instanceof Original original) {
+      return asTheyAre ? original.object : original.plain;
+    } else if (!isPythonContainer(value)) {
+      return value instanceof Loan loan ? loan.source : value;
+    } else if (value instanceof Collection<?> items) {
+      Collection<Object> copy = items instanceof Set ? new LinkedHashSet<>() : new ArrayList<>();
+      items.forEach(item -> copy.add(unwrapAll(item, asTheyAre)));
+      return copy;
+    }
+    Map<Object, Object> copy = new LinkedHashMap<>();
+    ((Map<?, ?>) value)
+        .forEach((key, item) -> copy.put(unwrapAll(key, asTheyAre), unwrapAll(item, asTheyAre)));
+    return copy;
+  }
+}
