@@ -551,15 +551,13 @@ public final class Function extends TVMValue {
   public boolean equals(Object other) {
     return other instanceof Function that
         && (target instanceof Counted mine && that.target instanceof Counted theirs
-            ? mine.identity().equals(theirs.identity())
+            ? mine.isSameAs(theirs)
             : target == that.target);
   }
 
   @Override
   public int hashCode() {
-    return target instanceof Counted mine
-        ? mine.identity().hashCode()
-        : System.identityHashCode(target);
+    return target instanceof Counted mine ? mine.sameHash() : System.identityHashCode(target);
   }
 
   @Override

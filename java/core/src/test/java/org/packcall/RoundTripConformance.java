@@ -168,6 +168,16 @@ class RoundTripConformance {
   }
 
   @Test
+  void aFunctionEqualsItself() {
+    Function clock = module.getFunction("clock");
+    try (TVMValue back = call("echo", clock)) {
+      assertEquals(clock, back);
+      assertEquals(clock.hashCode(), back.hashCode());
+      assertNotEquals(module.getFunction("echo"), back);
+    }
+  }
+
+  @Test
   void aModuleEqualsItself() {
     try (TVMValue back = call("echo", module);
         TVMValue namesake = evaluate("types.ModuleType('round_trips')")) {

@@ -61,6 +61,18 @@ public abstract class Counted {
     return List.of();
   }
 
+  /** Whether some process has one object for both. A pool's handle has one in each worker. */
+  public final boolean isSameAs(Counted other) {
+    List<Object> theirs = other.remotes().stream().map(Remote::identity).toList();
+    return identity().equals(other.identity())
+        || remotes().stream().map(Remote::identity).anyMatch(theirs::contains);
+  }
+
+  /** Equal wherever {@link #isSameAs} holds. */
+  public int sameHash() {
+    return identity().hashCode();
+  }
+
   /** Must not block or call Python: it may run on the collector's thread. */
   public abstract void free();
 }

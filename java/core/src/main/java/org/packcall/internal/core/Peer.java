@@ -264,4 +264,9 @@ public abstract class Peer {
       message.clear();
     }
   }
+
+  /** For {@link Counted#sameHash}. */
+  public int hashOf(long id) {
+    return Long.hashCode(id);
+  }
 }

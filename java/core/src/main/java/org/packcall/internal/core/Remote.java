@@ -49,6 +49,11 @@ public final class Remote extends Counted {
   }
 
   @Override
+  public int sameHash() {
+    return peer.hashOf(id);
+  }
+
+  @Override
   public void free() {
     unpin();
     peer.pressure.subtract(bytes);

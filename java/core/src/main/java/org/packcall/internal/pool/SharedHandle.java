@@ -77,6 +77,11 @@ final class SharedHandle extends Counted {
   }
 
   @Override
+  public int sameHash() {
+    return pool.hashCode();
+  }
+
+  @Override
   public void free() {
     pool.setupLog.forget(this);
     made.values().forEach(Remote::release);

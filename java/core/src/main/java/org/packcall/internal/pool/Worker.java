@@ -321,4 +321,10 @@ final class Worker extends Peer implements Roster.Member {
   boolean awaitCleanUp(long millis) {
     return Threads.await(cleaned, millis);
   }
+
+  /** An object's id differs from worker to worker. */
+  @Override
+  public int hashOf(long id) {
+    return pool.hashCode();
+  }
 }
