@@ -51,6 +51,11 @@ def test_virtual_threads_keep_their_carriers(launch, host, newest_jdk):
     assert launch.program(host, "Threading", name, options=options).finish().lines == passed([name])
 
 
+def test_a_deadline_spares_jpypes_start(launch):
+    name = "aDeadlineSparesJPypesStart"
+    assert launch.program("java", "Threading", name).finish().lines == passed([name])
+
+
 def test_a_closed_arena_is_refused(launch, newest_jdk):
     launch.jdk = newest_jdk
     name = "aClosedArenaIsRefused"

@@ -1,3 +1,5 @@
+import java.net.URI;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
@@ -5,6 +7,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import org.packcall.CallTimeoutException;
 import org.packcall.Function;
 import org.packcall.Python;
 import org.packcall.PythonException;
@@ -50,6 +53,16 @@ public final class Threading {
       Checks.onThreads(4, 0, keep::call);
     }
     lambda("wait_for").call(100);
+  }
+
+  /** JPype attaches for the first Java object, which takes longer than this deadline. */
+  static void aDeadlineSparesJPypesStart() {
+    Function host = lambda("lambda uri: str(uri.getHost())");
+    Function endless = lambda("lambda uri: any(False for _ in iter(int, 1))");
+    URI uri = URI.create("s3://bucket/key");
+    Checks.thrown(
+        CallTimeoutException.class, () -> endless.withTimeout(Duration.ofMillis(20)).call(uri));
+    Checks.equal("bucket", host.call(uri).asString());
   }
 
   static void gilIsDroppedWhileJavaRuns() throws Exception {

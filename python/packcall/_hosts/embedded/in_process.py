@@ -27,6 +27,9 @@ class InProcessPeer(Peer):
         else:
             jpype_bridge.closed_peers.add(self)
 
+    def _cancel(self, call_id: int) -> bool:
+        return not jpype_bridge.attaching and super()._cancel(call_id)  # if not, Java asks again
+
     def on_small_stack(self) -> None:
         blas.hold_to_one_thread()
 

@@ -19,6 +19,9 @@ peers: list[_native.Peer] = []
 # Those of them that have no `Python` open, and may be unloaded at any time.
 closed_peers: set[_native.Peer] = set()
 
+# An entry for each thread that is attaching JPype, which would not survive a cancellation.
+attaching: list[None] = []
+
 _shelves: dict[_native.Peer, Any] = {}
 _keys = itertools.count(-1, -1)  # Java's keys are positive
 
@@ -133,16 +136,24 @@ def see_application_classes() -> None:
 
 def _shelf(peer: _native.Peer) -> Any:
     if peer not in _shelves:
-        import jpype
-
-        attach()  # in case JPype was imported before there was a peer
-
-        def fetch() -> None:
-            carrier = jpype.JClass("java.lang.Thread").currentThread().getContextClassLoader()
-            _shelves[peer] = jpype.JObject(carrier, "java.util.function.Supplier").get()
-
-        peer.call_java("offerShelf", fetch)
+        attaching.append(None)
+        try:
+            _fetch_shelf(peer)
+        finally:
+            attaching.pop()
     return _shelves[peer]
+
+
+def _fetch_shelf(peer: _native.Peer) -> None:
+    import jpype
+
+    attach()  # in case JPype was imported before there was a peer
+
+    def fetch() -> None:
+        carrier = jpype.JClass("java.lang.Thread").currentThread().getContextClassLoader()
+        _shelves[peer] = jpype.JObject(carrier, "java.util.function.Supplier").get()
+
+    peer.call_java("offerShelf", fetch)
 
 
 def to_jpype(ref: _native.JavaRef) -> Any:
