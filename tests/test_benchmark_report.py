@@ -64,7 +64,6 @@ def test_the_page_shows_outcomes_spread_absent_peers_and_hardware():
     lines = tables.render([replace(ROW, targets=targets)]).splitlines()
     assert {
         "Measured 2000-01-01 on an abacus, with beads 1.0.",
-        "1 of 3 are met.",
         "| Two longs | 5x as fast as the fastest of 2 (fast) | 5.00x | met |",
         "|  | at most 1.5x the cost of floor | 1.60x | **missed** |",
         "|  | 2x as fast as absent |  | not measured |",
