@@ -95,7 +95,10 @@ def main() -> None:
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
     _native.watch_parent(lifeline, (os.fsencode(memory_folder), os.fsencode(disk_folder)))
-    faulthandler.enable()  # a crash then leaves its Python stack in the last lines of stderr
+    # A crash then leaves its Python stack in the last lines of stderr. The C stack that 3.14 adds
+    # would push it out.
+    options: dict[str, Any] = {"c_stack": False} if sys.version_info >= (3, 14) else {}
+    faulthandler.enable(**options)
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     _cache_only_settled_sources()
 
