@@ -10,15 +10,17 @@ install := .venv/bin/uv pip install --quiet --python .venv
 done := .venv/done
 gradle := tools/gradle $(if $(filter ON,$(WERROR)),-Pwerror)
 pytest := .venv/bin/python -m pytest
+quick_tests := -m 'not slow' --numprocesses auto --maxprocesses 4 --dist loadfile
+quick_extras := --requirement pyproject.toml --extra nnef --extra onnx
 # Leads to what tools/fetch-test-tools has fetched.
 with_tools := PATH="$$PATH:$(CURDIR)/.tools/maven/bin" I18NPATH="$(CURDIR)/.tools/i18n"
 
 native_files = $(shell find native -name "*.cpp" -o -name "*.h")
-scripts := .ci/run tools/check-machine tools/fetch-test-tools tools/format-java tools/gradle
+scripts := .ci/run $(filter-out %.gradle,$(wildcard tools/*))
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: test test-all test-java test-quick test-slow test-python test-tools
+.PHONY: test test-all test-java test-quick test-slow test-python test-tools test-oldest test-newest
 .PHONY: help demo lint format bench soak matrix dist setup clean
 
 help: ## list these targets
@@ -36,13 +38,31 @@ test-java: $(done)/test ## run JUnit
 	$(gradle) --continue test
 
 test-quick: $(done)/test ## run the quick part of pytest; ARGS="tests/core -x" narrows it
-	$(pytest) -m 'not slow' --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(pytest) $(quick_tests) $(ARGS)
 
 test-slow: test-tools ## run the rest of pytest
 	$(with_tools) $(pytest) -m slow $(ARGS)
 
 test-python: test-tools ## run pytest, quick and slow; ARGS="tests/nnef -x" narrows it
 	$(with_tools) $(pytest) $(ARGS)
+
+test-oldest: ## run the quick suite on Python 3.10, with the declared minimum of each dependency
+test-oldest: version := 3.10
+test-oldest: resolution := lowest-direct
+test-newest: ## run the quick suite on Python 3.14, with the newest release of each dependency
+test-newest: version := 3.14
+test-newest: resolution := highest
+
+# The environment is made afresh, so that it has today's releases. It gets a wheel, as users do:
+# building takes a later numpy than running does.
+test-oldest test-newest: $(done)/venv
+	python=$$(tools/fetch-python $(version)) && \
+	    .venv/bin/uv venv --quiet --clear --python "$$python" .tools/$@
+	.venv/bin/uv pip install --python .tools/$@ --resolution $(resolution) $(quick_extras)
+	.venv/bin/uv pip install --quiet --python .tools/$@ --group test . \
+	    --reinstall-package packcall -C cmake.define.PACKCALL_WERROR=$(WERROR)
+	$(gradle) -Ppython=.tools/$@ --continue test; junit=$$?; \
+	    .tools/$@/bin/python -m pytest $(quick_tests) $(ARGS) && exit $$junit
 
 test-tools: setup
 	@tools/fetch-test-tools
@@ -106,7 +126,7 @@ $(done)/demo: examples/search/requirements.txt | $(done)/packcall
 	@touch $@
 
 $(done)/test: pyproject.toml | $(done)/packcall
-	$(install) --requirement pyproject.toml --extra nnef --extra onnx --group test
+	$(install) $(quick_extras) --group test
 	@touch $@
 
 $(done)/dev: pyproject.toml | $(done)/packcall

@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-OLDEST_PYTHON, NEWEST_PYTHON, OLDEST_JDK = (3, 10), (3, 13), 17
+OLDEST_PYTHON, NEWEST_PYTHON, OLDEST_JDK = (3, 10), (3, 14), 17
 
 _DESCRIBE = """
 import os, sys, sysconfig

@@ -58,7 +58,7 @@ def _wrap(module: Any, private_name: str, wrapper: Callable[[Any], Any]) -> None
         return
     _warn(
         f"this Python has no {module.__name__}.{private_name}, so a library could replace the "
-        "JVM's signal handlers and crash it; use Python 3.10 to 3.13, or workers"
+        "JVM's signal handlers and crash it; use Python 3.10 to 3.14, or workers"
     )
 
 
