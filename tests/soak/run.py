@@ -134,9 +134,25 @@ def fuzz_native(options, scratch):
     run(sys.executable, HERE / "fuzz_native.py", options.seconds, options.seed)
 
 
+def differential(options, scratch):
+    pytest = [sys.executable, "-m", "pytest", "-q", "--timeout=0", "--durations=0"]
+    run(
+        *(*pytest, f"--hypothesis-seed={options.seed}", HERE.parent / "differential"),
+        PACKCALL_PROGRAMS=str(round(100_000 * options.scale)),
+    )
+    run(
+        *(*pytest, HERE.parent / "models/test_batching_differential.py"),
+        PACKCALL_PROGRAMS=str(round(10_000 * options.scale)),
+        PACKCALL_SEED=str(options.seed),
+    )
+
+
 PARTS = {
     part.__name__.replace("_", "-"): part
-    for part in (load, closures, shutdowns, check_jni, sanitizers, fuzz_java, fuzz_native)
+    for part in (
+        *(load, closures, shutdowns, check_jni, sanitizers),
+        *(fuzz_java, fuzz_native, differential),
+    )
 }
 
 
