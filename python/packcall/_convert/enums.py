@@ -18,6 +18,13 @@ def enum_member(kind: type[enum.Enum], value: Any, is_name: bool) -> enum.Enum:
     alike = set()
     if isinstance(value, str):
         if value in members:
+            # Java sees a str enum's member as its value, and may be handing that back.
+            other = kind._value2member_map_.get(value, members[value])
+            if other is not members[value] and issubclass(kind, str) and not is_name:
+                raise Mismatch(
+                    f"{value!r} is a name in {kind.__name__}, and the value of {other.name}; "
+                    "pass a Java enum"
+                )
             return members[value]
         alike = {name for name in members if name.lower() == value.lower()}
         if issubclass(kind, enum.Flag) and members.keys() >= set(names := value.split("|")):

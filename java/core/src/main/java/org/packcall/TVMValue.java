@@ -12,6 +12,7 @@ import org.packcall.internal.convert.Descriptions;
 import org.packcall.internal.convert.PlainValues;
 import org.packcall.internal.convert.RecordValue;
 import org.packcall.internal.convert.ValueReader;
+import org.packcall.internal.convert.WithEnums;
 import org.packcall.internal.core.Claim;
 import org.packcall.internal.core.Counted;
 import org.packcall.internal.core.Scope;
@@ -72,10 +73,13 @@ public class TVMValue implements AutoCloseable {
     if (value == NUMBER) {
       return number;
     }
-    return value instanceof ValueReader.Member member ? member.plain() : value;
+    return value instanceof WithEnums both ? both.plain() : Coercions.unwrap(value);
   }
 
   final Object convert(Coercion target) {
+    if (value instanceof WithEnums both && target.isTyped()) {
+      return target.convert(both.named());
+    }
     return target.convert(value instanceof ValueReader.Member ? value : plain());
   }
 
@@ -221,7 +225,9 @@ public class TVMValue implements AutoCloseable {
   public void release() {
     if (claim != null) {
       claim.release();
-    } else if (value instanceof RecordValue record && record.original != null) {
+    } else if (value != NUMBER
+        && plain() instanceof RecordValue record
+        && record.original != null) {
       record.original.release();
     }
   }

@@ -6,6 +6,7 @@ import static org.packcall.Checks.fails;
 import static org.packcall.ValueChecks.assertRefused;
 import static org.packcall.ValueChecks.defineModule;
 
+import java.io.Serializable;
 import java.net.URI;
 import java.nio.file.FileSystems;
 import java.time.Instant;
@@ -13,12 +14,14 @@ import java.time.OffsetDateTime;
 import java.time.YearMonth;
 import java.time.ZoneId;
 import java.time.ZonedDateTime;
+import java.util.ArrayDeque;
 import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Properties;
+import java.util.Queue;
 import java.util.Random;
 import java.util.TreeSet;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -29,6 +32,10 @@ import org.junit.jupiter.api.Test;
 /** What can leave one language can come back to it. */
 class RoundTripConformance {
   record Bill(YearMonth due, Map<YearMonth, List<Optional<YearMonth>>> history) {}
+
+  record Units(Map<TimeUnit, List<TimeUnit>> units) {}
+
+  record Waiting(Queue<Integer> numbers) {}
 
   record Kinds(
       EnumSet<TimeUnit> set,
@@ -56,6 +63,12 @@ class RoundTripConformance {
             Grade = enum.Enum('Grade', 'A B')
             packcall.register_converter(Grade, 'shop.Grade', lambda g: -g.value, lambda n: Grade(-n))
             Access = enum.Flag('Access', 'READ WRITE')
+            class Unit(str, enum.Enum):
+                DAYS = 'HOURS'
+                HOURS = 'DAYS'
+            @dataclass
+            class Units: units: dict
+            def name_of(unit: Unit): return unit.name
             @dataclass
             class Line:
                 skus: dict[str, list[Sku | None]]
@@ -100,6 +113,17 @@ class RoundTripConformance {
         "Line(skus={'a': [Sku(7), None]}, grade=<Grade.B: 2>)", call("show_line", line).asString());
     Object bad = Map.of("skus", Map.of("a", List.of("x")), "grade", -1);
     fails(PythonException.class, () -> call("show_line", bad), "skus['a'][0]", "Sku");
+  }
+
+  @Test
+  void enumsInContainersKeepTheirNames() {
+    try (TVMValue value = evaluate("Units({Unit.DAYS: [Unit.HOURS]})")) {
+      assertEquals(Map.of(TimeUnit.DAYS, List.of(TimeUnit.HOURS)), value.as(Units.class).units());
+      assertEquals(Map.of("units", Map.of("HOURS", List.of("DAYS"))), value.asMap());
+    }
+    assertEquals(List.of("HOURS"), evaluate("[Unit.DAYS]").as(Serializable.class));
+    assertEquals("DAYS", call("name_of", TimeUnit.DAYS).asString());
+    fails(PythonException.class, () -> call("name_of", "HOURS"), "value of DAYS");
   }
 
   @Test
@@ -159,6 +183,8 @@ class RoundTripConformance {
             new CopyOnWriteArrayList<>(List.of(2)),
             properties);
     assertEquals(kinds, call("echo", kinds).as(Kinds.class));
+    Waiting waiting = new Waiting(new ArrayDeque<>(List.of(3)));
+    assertEquals(3, call("echo", waiting).as(Waiting.class).numbers().peek());
   }
 
   @Test

@@ -16,6 +16,7 @@ import org.packcall.internal.convert.Coercions;
 import org.packcall.internal.convert.Descriptions;
 import org.packcall.internal.convert.JavaType;
 import org.packcall.internal.convert.RecordValue;
+import org.packcall.internal.convert.WithEnums;
 import org.packcall.internal.core.Scope;
 import org.packcall.internal.wire.Mismatch;
 
@@ -32,7 +33,7 @@ public final class Binder implements Coercion {
 
   @Override
   public Object convert(Object plain) {
-    Object value = Coercions.unwrap(plain);
+    Object value = WithEnums.strip(plain);
     if (value == null || type.raw().isInstance(value) && !(value instanceof TVMValue)) {
       return value;
     }

@@ -54,6 +54,11 @@ public final class ArgumentCoercion implements Coercion {
         : general.convert(unwrapAll(argument, boxed.isInstance(argument)));
   }
 
+  @Override
+  public boolean isTyped() {
+    return general.isTyped();
+  }
+
   private Object fromOriginal(Original original) {
     Object object = original.object;
     if (boxed.isInstance(object) && suitsTypeArguments(object)) {

@@ -83,7 +83,7 @@ public final class Coercions {
 
   private static Coercion instanceOf(Class<?> type) {
     return plain -> {
-      Object value = unwrap(plain);
+      Object value = WithEnums.strip(plain);
       if (value == null || type.isInstance(value)) {
         return value;
       }

@@ -47,7 +47,7 @@ public final class ConverterTable {
           type.getTypeName() + " has a fixed conversion; wrap it in a class of your own");
     }
     REGISTERED.add(type);
-    add(type, encode, decode);
+    add(type, encode, payload -> decode.apply(WithEnums.strip(payload)));
     ValueWriter.forgetEncoders();
     Coercions.forget();
   }

@@ -54,7 +54,8 @@ public final class ScalarCoercions {
 
   private static void both(Class<?> primitive, Class<?> box, Coercion convert) {
     TABLE.put(primitive, plain -> convert.convert(Coercions.unwrap(plain)));
-    nullable(box, convert);
+    // A collection that stayed Java's own comes home with Java's boxes in it.
+    TABLE.put(box, v -> v == null || box.isInstance(v) ? v : convert.convert(Coercions.unwrap(v)));
   }
 
   private static void nullable(Class<?> type, Coercion convert) {

@@ -27,6 +27,7 @@ public final class ValueReader {
 
   final Message in;
   private boolean keepMembers;
+  private boolean hasMembers;
 
   /** Whether Java's values and tensors are given as an {@link Original} and a {@link Loan}. */
   private boolean keepOriginals;
@@ -57,8 +58,10 @@ public final class ValueReader {
     if (tag == Wire.INT) {
       return API.number(in.getLong());
     }
-    keepMembers = false;
-    return API.holding(read(tag, 0, owned));
+    keepMembers = true;
+    hasMembers = false;
+    Object value = read(tag, 0, owned);
+    return API.holding(hasMembers ? WithEnums.around(value) : value);
   }
 
   /** An argument of a call from Python. Only an {@link ArgumentCoercion} takes originals. */
@@ -244,7 +247,7 @@ public final class ValueReader {
     return map;
   }
 
-  private static Mismatch collision() {
+  static Mismatch collision() {
     return new Mismatch("two keys are different in Python but equal in Java, so one would be lost");
   }
 
@@ -302,6 +305,7 @@ public final class ValueReader {
         && parts.size() == 3
         && parts.get(0) instanceof String member
         && parts.get(2) instanceof String typeKey) {
+      hasMembers = true;
       return keepMember ? new Member(member, parts.get(1), typeKey) : parts.get(1);
     }
     throw Wire.malformed("bad enum");
