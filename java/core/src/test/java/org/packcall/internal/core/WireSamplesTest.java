@@ -65,7 +65,8 @@ class WireSamplesTest {
 
     @Override
     public Storage borrow(Remote keeper, String file, long address, TensorInfo info) {
-      assertEquals(List.of(1L << 32, "0/t", 64L, 12L), List.of(keeper.id, file, address, bytes));
+      assertEquals(
+          List.of(1L << 32, "0/t", 64L, 12L), List.of(keeper.id, file, address, info.byteCount()));
 
       return new Storage.OnDevice(keeper); // described, and never read
     }
