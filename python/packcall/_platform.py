@@ -79,6 +79,11 @@ def leave_process_group() -> None:
         start_session()
 
 
+def is_closing(pipe: int) -> bool:
+    """Whether a pipe that nobody writes to has lost its other end, or does so within moments."""
+    return bool(_need("select", "select", "watch the JVM")([pipe], [], [], 0.01)[0])
+
+
 def after_fork(action: Callable[[], object]) -> None:
     """Runs `action` in each child that this process forks."""
     _need("os", "register_at_fork", "prepare for a fork")(after_in_child=action)

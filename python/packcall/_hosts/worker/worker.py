@@ -114,4 +114,6 @@ def main() -> None:
         ).start()
     _native.serve_channel(peer, first)
     shutdown.run_exit_functions()
+    if _platform.is_closing(lifeline):
+        time.sleep(5)  # the JVM has gone, and the lifeline's thread must first remove the folders
     os._exit(0)  # finalising would free shared memory that Java may still be reading
