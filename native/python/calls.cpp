@@ -231,6 +231,7 @@ PyObject* upcall(Peer* peer, uint64_t target, PyObject* const* args, size_t posi
   {
     Writer message(lease.frame, kFrameBytes);
     Encoder out(peer, message, false);
+    out.expects_write_back = true;
     if (write_arguments(peer, out, args, positional, keywords)) {
       out.seal(kCall, 0, keyword_count, positional, target);
       if (transport->exchange(peer, lease, message)) result = read_reply(peer, message, out);

@@ -85,6 +85,7 @@ class Encoder {
   }
   // After a call, copies what Java wrote into staged tensors to their originals.
   bool write_back() { return write_backs_.empty() || run_write_backs(); }
+  bool expects_write_back = false;
   Path path;
 
  private:

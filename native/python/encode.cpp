@@ -238,7 +238,8 @@ bool Encoder::record_fields(PyObject* subject, PyObject* schema, PyObject* names
 
 bool Encoder::tensor(PyObject* subject) {
   if (!load_numpy()) return false;
-  PyRef exported = call_method(peer_->object(), "export_tensor", subject);
+  PyRef exported = call_method(peer_->object(), "export_tensor", subject,
+                               expects_write_back ? Py_True : Py_False);
   if (!exported) return false;
   if (exported.get() == Py_None) return opaque(subject);
   PyObject *owner, *descriptor, *write_back;

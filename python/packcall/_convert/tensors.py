@@ -45,7 +45,12 @@ def as_array(tensor: Any) -> Any:
     return found.array()
 
 
-def export(tensor: Any, place: Callable[[Any], Placement]) -> Export | None:
+def has_java_layout(array: Any) -> bool:
+    """Java gets a rearranged copy of any other array, in every host."""
+    return bool(array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative)
+
+
+def export(tensor: Any, place: Callable[[Any], Placement], is_argument: bool) -> Export | None:
     """None if Java cannot be given its true values; the tensor then crosses as an object."""
     if isinstance(tensor, np.ndarray):
         is_bfloat = tensor.dtype.kind == "V" and tensor.dtype.name == "bfloat16"
@@ -81,4 +86,12 @@ def export(tensor: Any, place: Callable[[Any], Placement]) -> Export | None:
     descriptor = _native.describe_tensor(
         code, array.itemsize * 8, array.shape, (dlpack.CPU, 0), not writable, file, address
     )
-    return owner, descriptor, None if shared or not writable else lambda: np.copyto(array, placed)
+    is_lent_copy = is_argument and writable and not has_java_layout(array)
+    return owner, descriptor, _write_back(array, placed) if is_lent_copy else None
+
+
+def _write_back(array: Any, copy: Any) -> Callable[[], None]:
+    """Only what Java has changed, so that what others wrote meanwhile stays."""
+    elements = copy.view(f"V{copy.itemsize}")
+    before = elements.copy()
+    return lambda: np.copyto(array, copy, where=elements != before)

@@ -112,10 +112,10 @@ class Peer(_native.Peer):
     def import_error(self, ref: _native.JavaRef, description: str) -> BaseException:
         return errors.java_error(ref, description)
 
-    def export_tensor(self, tensor: Any) -> Export | None:
+    def export_tensor(self, tensor: Any, is_argument: bool) -> Export | None:
         from packcall._convert.tensors import export
 
-        return export(tensor, self.place)
+        return export(tensor, self.place, is_argument)
 
     def place(self, array: Any) -> Placement:
         """Puts an array where Java can read it: in row-major order and native byte order."""

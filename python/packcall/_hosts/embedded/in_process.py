@@ -52,7 +52,9 @@ class InProcessPeer(Peer):
         return error
 
     def place(self, array: Any) -> Placement:
-        if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
+        from packcall._convert.tensors import has_java_layout
+
+        if not has_java_layout(array):
             array = array.astype(array.dtype.newbyteorder("="), order="C", subok=False)
         return array, "", array.ctypes.data
 

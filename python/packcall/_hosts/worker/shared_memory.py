@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from packcall import _native, _platform
-from packcall._convert.tensors import Export, Placement, export
+from packcall._convert.tensors import Export, Placement, export, has_java_layout
 from packcall._core.errors import JavaError
 from packcall._hosts.peer import Peer
 from packcall._hosts.worker.mirrors import Mirrors, Span, Use
@@ -100,18 +100,18 @@ class SharedMemory:
         kept = [item for item in self._mappings.items() if os.path.exists(item[1].path)]
         self._mappings = dict(kept[-_MAX_MAPPINGS // 2 :])
 
-    def export(self, tensor: Any) -> Export | None:
+    def export(self, tensor: Any, is_argument: bool) -> Export | None:
         mirrored: list[tuple[Any, Use]] = []
-        exported = export(tensor, lambda array: self._place(array, mirrored))
+        exported = export(tensor, lambda array: self._place(array, mirrored), is_argument)
         if exported is None or not mirrored:
             return exported
         # Nothing is left to write back, but the array must live for as long as a callback runs.
         return exported[0], exported[1], mirrored.clear
 
     def _place(self, array: Any, mirrored: list[tuple[Any, Use]]) -> Placement:
-        flags, root = array.flags, _root_of(array)
-        if not (flags.c_contiguous and flags.aligned and array.dtype.isnative and array.size):
-            lease = self._room(array.nbytes)  # in-process too, Java gets a copy of such an array
+        root = _root_of(array)
+        if not (has_java_layout(array) and array.size):
+            lease = self._room(array.nbytes)
             placed = np.asarray(lease).view(array.dtype.newbyteorder("=")).reshape(array.shape)
             np.copyto(placed, array)
             return placed, lease.mapping.name, lease.offset

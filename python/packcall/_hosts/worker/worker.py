@@ -71,8 +71,8 @@ class WorkerPeer(Peer):
     def map_tensor(self, ref: _native.JavaRef, file: str, offset: int, size: int) -> object:
         return self._shared_memory().view(ref, file, offset, size)
 
-    def export_tensor(self, tensor: Any) -> Export | None:
-        return self._shared_memory().export(tensor)
+    def export_tensor(self, tensor: Any, is_argument: bool) -> Export | None:
+        return self._shared_memory().export(tensor, is_argument)
 
 
 def _cache_only_settled_sources() -> None:

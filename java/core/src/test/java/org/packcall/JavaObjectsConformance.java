@@ -196,8 +196,10 @@ class JavaObjectsConformance {
           cells[0] = 1;
           meanwhile.run();
         };
-    String source = "lambda f: after(np.zeros(2, 'i8'), lambda a: f(a, lambda: a.put(1, 2)))";
-    assertEquals(List.of(1L, 2L), run(source, writer).asList());
+    for (String array : List.of("np.zeros(2, 'i8')", "np.zeros(4, 'i8')[::2]")) {
+      String source = "lambda f: after(" + array + ", lambda a: f(a, lambda: a.put(1, 2)))";
+      assertEquals(List.of(1L, 2L), run(source, writer).asList(), array);
+    }
   }
 
   @Test
