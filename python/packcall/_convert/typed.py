@@ -49,7 +49,8 @@ def typed_object(type_key: str) -> Callable[[_Class], _Class]:
 
 
 def is_model(kind: type) -> bool:
-    return hasattr(kind, "model_fields") and hasattr(kind, "model_validate")
+    fields = getattr(kind, "model_fields", None)  # a class may claim to have any attribute
+    return isinstance(fields, dict) and hasattr(kind, "model_validate")
 
 
 def class_for(type_key: str) -> type | None:
