@@ -148,6 +148,13 @@ def test_the_name_packcall_never_comes_from_an_index(app):
 
 
 def test_requirements_may_bring_packcall_to_an_interpreter_without_it(app, bare_python, wheel):
+    classes, jar = app.class_path.split(os.pathsep)
+    repackaged = app.project / "repackaged.jar"
+    with zipfile.ZipFile(jar) as whole, zipfile.ZipFile(repackaged, "w") as stripped:
+        for name in whole.namelist():
+            if "python-sources" not in name:
+                stripped.writestr(name, whole.read(name))
+    app.class_path = f"{classes}{os.pathsep}{repackaged}"
     assert "Add the path of packcall's wheel" in app.fail(PACKCALL_PYTHON=bare_python)
     second = app.project / "packcall.txt"
     second.write_text(f"{wheel}\n")

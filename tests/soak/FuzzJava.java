@@ -61,7 +61,7 @@ final class FuzzJava extends Peer {
   public void queueRelease(long id, int timesSentHome) {}
 
   @Override
-  public Storage borrow(Remote keeper, String file, long address, long bytes) {
+  public Storage borrow(Remote keeper, String file, long address, TensorInfo info) {
     return new Storage.OnDevice(keeper); // described, and never read
   }
 

@@ -16,7 +16,7 @@ public final class Environments {
    * @param requirements requirements files, or one lock file
    * @param baseInterpreterOrNull the interpreter to build on, or null to look for one as usual
    * @throws IllegalArgumentException if a file is missing, or the files do not go together
-   * @throws PackedException if the environment cannot be built
+   * @throws org.packcall.PackedException if the environment cannot be built
    */
   public static Path build(List<Path> requirements, Path baseInterpreterOrNull) {
     Cache cache = Cache.ofUser();

@@ -74,7 +74,8 @@ final class Installer {
           "packcall itself is needed in it, but "
               + base.executable()
               + " does not have packcall and this jar carries no sources. Add the path of"
-              + " packcall's wheel, or its git URL, to the requirements; or use packcall's own jar.");
+              + " packcall's wheel, or its git URL, to the requirements; or use packcall's own"
+              + " jar.");
     } else {
       check(attempt);
     }
