@@ -25,7 +25,8 @@ set(guarded_sources
     embed/jpype_attach.cpp embed/turnstile.cpp
     worker/channel.cpp
     python/calls.cpp python/codec.cpp python/decode.cpp python/encode.cpp python/errors.cpp
-    python/function.cpp python/handles.cpp python/origins.cpp python/peer.cpp python/tensors.cpp
+    python/function.cpp python/handles.cpp python/origins.cpp python/peer.cpp
+    python/running_call.cpp python/tensors.cpp
     platform/process.cpp platform/rebind.cpp platform/signals.cpp platform/threads.cpp)
 Python_add_library(_native MODULE WITH_SOABI ${guarded_sources} platform/unwind_barrier.cpp)
 target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})

@@ -3,6 +3,7 @@
 #include "platform/process.h"
 #include "platform/signals.h"
 #include "platform/threads.h"
+#include "python/calls.h"
 #include "python/codec.h"
 #include "python/errors.h"
 #include "python/function.h"
@@ -39,6 +40,11 @@ PyObject* return_free_memory(PyObject*, PyObject*) {
 
 PyObject* exception_message(PyObject*, PyObject* error) { return message_of(error).release(); }
 
+PyObject* note_new_tracer(PyObject*, PyObject*) {
+  ++tracer_version;
+  Py_RETURN_NONE;
+}
+
 PyMethodDef functions[] = {
     {"add_to_class_path", add_to_class_path, METH_O, nullptr},
     {"at_crossings", at_crossings, METH_O, nullptr},
@@ -52,7 +58,9 @@ PyMethodDef functions[] = {
     {"jvm_handles", jvm_handles, METH_O, nullptr},
     {"load_without_handlers", load_without_handlers, METH_O, nullptr},
     {"make_private", make_private, METH_VARARGS, nullptr},
+    {"map_file", map_file, METH_VARARGS, nullptr},
     {"message_of", exception_message, METH_O, nullptr},
+    {"note_new_tracer", note_new_tracer, METH_NOARGS, nullptr},
     {"open_channel", open_channel, METH_VARARGS, nullptr},
     {"origin_of", origin_of, METH_O, nullptr},
     {"refuse_java_calls", refuse_java_calls, METH_NOARGS, nullptr},
@@ -84,9 +92,11 @@ PyMODINIT_FUNC PyInit__native() {
   type_plans = PyDict_New();
   record_plans = PyDict_New();
   error_plans = PyDict_New();
+  call_context = PyContextVar_New("packcall.context", nullptr);
   if (!module || !add_peer_types(module.get()) || !add_callable_type(module.get()) ||
       PyModule_AddObjectRef(module.get(), "type_plans", type_plans) < 0 ||
       PyModule_AddObjectRef(module.get(), "record_plans", record_plans) < 0 ||
+      PyModule_AddObjectRef(module.get(), "call_context", call_context) < 0 ||
       PyModule_AddIntConstant(module.get(), "PROTOCOL", kProtocol) < 0) {
     return nullptr;
   }

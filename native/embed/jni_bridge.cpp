@@ -29,13 +29,18 @@ class JniTransport final : public Transport {
   JniTransport(JNIEnv* env, jclass natives)
       : natives_(static_cast<jclass>(env->NewWeakGlobalRef(natives))),
         hold_(env->NewGlobalRef(natives)),
+        stack_overflow_(static_cast<jclass>(
+            env->NewWeakGlobalRef(env->FindClass("java/lang/StackOverflowError")))),
         serve_(env->GetStaticMethodID(natives, "serve", "(J)I")),
         add_frame_(env->GetStaticMethodID(natives, "addFrame", "(IJ)V")),
         adopt_thread_(env->GetStaticMethodID(natives, "adoptThread", "()V")) {}
 
   ~JniTransport() override {
     for (Frame* frame : idle_) delete frame;
-    if (JNIEnv* env = attached_env()) env->DeleteWeakGlobalRef(natives_);
+    if (JNIEnv* env = attached_env()) {
+      env->DeleteWeakGlobalRef(natives_);
+      env->DeleteWeakGlobalRef(stack_overflow_);
+    }
   }
 
   bool acquire(Peer*, Lease& lease) override {
@@ -62,10 +67,9 @@ class JniTransport final : public Transport {
       index_and_size.j = jlong{frame.index} << 32 | uint32_t(hand_over(message, lease.frame));
       WithoutGil unlocked;
       size = env->CallStaticIntMethodA(natives_, serve_, &index_and_size);
-      // Java turns every exception into a reply, unless it has no stack or heap left to do so.
-      if (failed(env)) size = 0;
     }
-    if (size == 0) return fail(PyExc_RecursionError, "the JVM ran out of stack or memory");
+    // Java turns every exception into a reply, unless it has no stack or heap left to do so.
+    if (env->ExceptionCheck() || size == 0) return exhausted(clear_stack_overflow(env));
     uint8_t* block = nullptr;
     if (size < 0) std::memcpy(&block, lease.frame, sizeof block);
     message.adopt(block ? block : lease.frame, std::abs(size), block != nullptr);
@@ -107,7 +111,7 @@ class JniTransport final : public Transport {
     if (env) env->DeleteGlobalRef(std::exchange(hold_, nullptr));
   }
 
-  // False if Java has no stack or heap left for it.
+  // False, with the error pending, if Java has no stack or heap left for it.
   __attribute__((noinline)) bool introduce(JNIEnv* env, Frame& frame, bool new_thread) {
     WithoutGil unlocked;
     if (new_thread) {
@@ -117,11 +121,21 @@ class JniTransport final : public Transport {
     if (frame.known_to_java) return true;
     env->CallStaticVoidMethod(natives_, add_frame_, frame.index,
                               reinterpret_cast<jlong>(frame.bytes));
-    return frame.known_to_java = !failed(env);
+    return frame.known_to_java = !env->ExceptionCheck();
+  }
+
+  // Clears the pending exception, and tells whether that is what it was.
+  bool clear_stack_overflow(JNIEnv* env) {
+    jthrowable thrown = env->ExceptionOccurred();
+    env->ExceptionClear();
+    bool matches = thrown && env->IsInstanceOf(thrown, stack_overflow_);
+    env->DeleteLocalRef(thrown);
+    return matches;
   }
 
   jclass natives_;  // weak; usable while hold_ is set
   jobject hold_;
+  jclass stack_overflow_;  // weak, and never unloaded
   bool must_hold_ = true;
   jmethodID serve_, add_frame_, adopt_thread_;
   std::vector<Frame*> idle_;

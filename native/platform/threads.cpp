@@ -34,7 +34,6 @@ void measure_stack(ThreadRecord& thread) {
 
 __attribute__((noinline)) ThreadRecord* new_record() {
   auto* thread = new ThreadRecord{};
-  thread->id = PyThread_get_thread_ident();
   measure_stack(*thread);
   pthread_setspecific(record_key, thread);
   return thread;

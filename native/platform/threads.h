@@ -33,9 +33,9 @@ void at_thread_exit(void (*action)(void*));
 struct ThreadRecord {
   uintptr_t stack_end;  // the lowest address
   size_t stack_size;
-  unsigned long id;
   int depth;
   bool checked;
+  unsigned tracer_version;
   PyThreadState* own_state;  // for a thread that Python did not start
   void* jni;                 // its JNIEnv, while Java has called in
 };

@@ -6,39 +6,25 @@
 namespace packcall {
 namespace {
 
-// A call in progress, listed so that a cancellation can hit it and never its successor.
-class RunningCall {
+// Gives a call the context that came with it, for as long as this lives.
+class CallContext {
  public:
-  RunningCall(Peer* peer, uint32_t id, unsigned long thread)
-      : peer_(peer), id_(id), thread_(thread), next_(first_) {
-    if (next_) next_->previous_ = this;
-    first_ = this;
-  }
-  RunningCall(const RunningCall&) = delete;
-  ~RunningCall() {
-    (previous_ ? previous_->next_ : first_) = next_;
-    if (next_) next_->previous_ = previous_;
-    if (cancelled_) PyThreadState_SetAsyncExc(thread_, nullptr);
+  CallContext() = default;
+  CallContext(const CallContext&) = delete;
+  ~CallContext() {
+    if (!token_) return;
+    PyRef error = PyErr_Occurred() ? take_exception() : PyRef();
+    if (PyContextVar_Reset(call_context, token_.get()) < 0) PyErr_Clear();
+    if (error) raise_exception(std::move(error));
   }
 
-  static unsigned long cancel(Peer* peer, uint32_t id, PyObject* exception_type) {
-    for (RunningCall* call = first_; call; call = call->next_) {
-      if (call->peer_ != peer || call->id_ != id) continue;
-      call->cancelled_ = true;
-      PyThreadState_SetAsyncExc(call->thread_, exception_type);
-      return call->thread_;
-    }
-    return 0;
+  bool enter(PyRef entries) {
+    if (entries) token_ = PyRef::take(PyContextVar_Set(call_context, entries.get()));
+    return bool(token_);
   }
 
  private:
-  static inline RunningCall* first_ = nullptr;
-  Peer* peer_;
-  uint32_t id_;
-  unsigned long thread_;
-  bool cancelled_ = false;
-  RunningCall* next_;
-  RunningCall* previous_ = nullptr;
+  PyRef token_;
 };
 
 // What a call to `target` invokes: the function itself, or a wrapper that applies its type hints,
@@ -72,11 +58,8 @@ PyRef read_keywords(Peer* peer, Decoder& in, Arguments& args) {
   return names;
 }
 
-inline __attribute__((always_inline)) PyRef invoke(Peer* peer, ThreadRecord& thread,
-                                                   uint32_t call_id, PyObject* callee,
-                                                   Arguments& args, size_t positional,
-                                                   PyObject* keywords) {
-  RunningCall running(peer, call_id, thread.id);
+inline __attribute__((always_inline)) PyRef invoke(Peer* peer, PyObject* callee, Arguments& args,
+                                                   size_t positional, PyObject* keywords) {
   PyRef result = args.call(callee, positional, keywords);
   if (result && PyCoro_CheckExact(result.get())) {
     return call_method(peer->object(), "run_coroutine", result.get());
@@ -96,6 +79,8 @@ __attribute__((noinline)) PyRef run(Peer* peer, ThreadRecord& thread, const uint
   if (header.kind != kCall || count > in.remaining()) return malformed("bad header");
   Nesting nesting(thread);
   if (!nesting.allowed()) return {};
+  CallContext context;
+  if ((header.flags & kContext) && !context.enter(in.value())) return {};
   PyRef function = resolve(peer, header.target, flags);
   if (!function) return {};
 
@@ -116,7 +101,7 @@ __attribute__((noinline)) PyRef run(Peer* peer, ThreadRecord& thread, const uint
   if (header.keywords && !(keywords = read_keywords(peer, in, args))) return {};
 
   PyObject* callee = expectations ? PyTuple_GET_ITEM(function.get(), as_hinted) : function.get();
-  return invoke(peer, thread, header.call_id, callee, args, header.positional, keywords.get());
+  return invoke(peer, callee, args, header.positional, keywords.get());
 }
 
 // What run() does, for a call that needs no Decoder: a few numbers, for a function that has been
@@ -143,17 +128,19 @@ bool run_with_numbers(Peer* peer, ThreadRecord& thread, const uint8_t* message, 
   flags = header->flags & kTyped;
   Nesting nesting(thread);
   if (nesting.allowed()) {
-    result = invoke(peer, thread, header->call_id, function.get(), args, count, nullptr);
+    result = invoke(peer, function.get(), args, count, nullptr);
   }
   return true;
 }
 
-__attribute__((noinline)) void write_reply(Peer* peer, PyRef result, uint8_t flags, Writer& reply) {
+__attribute__((noinline)) void write_reply(Peer* peer, RunningCall& running, PyRef result,
+                                           uint8_t flags, Writer& reply) {
   Encoder out(peer, reply, flags & kTyped);
   if (result && !(out.value(result.get()) && out.fits())) {
     out.path.report(peer, Py_None);
     result.reset();
   }
+  running.end();
   if (!result) {
     write_exception(peer, out);
     return out.seal(kRaise, flags & kStale);
@@ -183,6 +170,7 @@ __attribute__((noinline)) PyRef decode_reply(Peer* peer, const Writer& message, 
   if (!value) return in.path.report(peer, Py_None);
   in.origins.offer_as_reply();
   if (in.header.kind == kReturn) return value;
+  if (PyBool_Check(value.get())) return exhausted(value.get() == Py_True);
   if (!PyExceptionInstance_Check(value.get())) return malformed("bad exception");
   raise_exception(std::move(value));
   return {};
@@ -198,10 +186,21 @@ PyRef read_reply(Peer* peer, const Writer& message, Encoder& request) {
   return number && request.write_back() ? std::move(number) : PyRef();
 }
 
+__attribute__((noinline)) void follow_tracer(Peer* peer, ThreadRecord& thread) {
+  thread.tracer_version = tracer_version;
+  if (!call_method(peer->object(), "follow_tracer")) PyErr_WriteUnraisable(peer->object());
+}
+
 }  // namespace
+
+PyObject* call_context;
+unsigned tracer_version = 0;
 
 void dispatch(Peer* peer, ThreadRecord& thread, const uint8_t* message, size_t size,
               Writer& reply) {
+  if (thread.tracer_version != tracer_version) follow_tracer(peer, thread);
+  const volatile Header* header = Reader(message, size).in_place<Header>();
+  RunningCall running(peer, header ? header->call_id : 0);
   uint8_t flags = 0;
   PyRef result;
   if (!run_with_numbers(peer, thread, message, size, flags, result)) {
@@ -211,7 +210,7 @@ void dispatch(Peer* peer, ThreadRecord& thread, const uint8_t* message, size_t s
   if (result && peer->state->releases.empty() && write_number(result.get(), reply)) {
     new (reply.data()) Header{kReturn, 0, 0, 0, 0, 0, 0};
   } else {
-    write_reply(peer, std::move(result), flags, reply);
+    write_reply(peer, running, std::move(result), flags, reply);
   }
 }
 
@@ -241,8 +240,13 @@ PyObject* upcall(Peer* peer, uint64_t target, PyObject* const* args, size_t posi
   return result.release();
 }
 
-unsigned long cancel_call(Peer* peer, uint32_t call_id, PyObject* exception_type) {
-  return RunningCall::cancel(peer, call_id, exception_type);
+Failure exhausted(bool is_stack) {
+  if (is_stack) {
+    return fail(PyExc_RecursionError,
+                "java.lang.StackOverflowError: end the recursion in Java, or raise -Xss");
+  }
+  return fail(PyExc_MemoryError,
+              "java.lang.OutOfMemoryError: the JVM has no memory left; free some, or raise -Xmx");
 }
 
 }  // namespace packcall

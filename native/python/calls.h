@@ -15,8 +15,12 @@ void dispatch(Peer* peer, ThreadRecord& thread, const uint8_t* message, size_t s
 PyObject* upcall(Peer* peer, uint64_t target, PyObject* const* args, size_t positional,
                  PyObject* keywords);
 
-// Raises `exception_type` in the thread that runs the call, if it still does. Returns that
-// thread's id, or 0.
-unsigned long cancel_call(Peer* peer, uint32_t call_id, PyObject* exception_type);
+// Raises what stands for an Error that Java had no stack or heap left to send.
+Failure exhausted(bool is_stack);
+
+// The context variable behind packcall.context().
+extern PyObject* call_context;
+// Counts the changes of threading's trace function; see tracers.py.
+extern unsigned tracer_version;
 
 }  // namespace packcall

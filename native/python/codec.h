@@ -3,9 +3,11 @@
 
 #include "python/origins.h"
 #include "python/peer.h"
+#include "python/running_call.h"
 #include "wire/small_vector.h"
 
 #include <string>
+#include <unordered_map>
 
 namespace packcall {
 
@@ -68,7 +70,7 @@ class Encoder {
     out_.rewind(sizeof(Header));
   }
 
-  void restart();
+  void restart() { rewind({sizeof(Header), 0, 0, 0, 0}); }
   bool value(PyObject* value) { return write_number(value, out_) || non_number(value); }
   // Writes a handle to `value`, whatever its type.
   bool opaque(PyObject* value);
@@ -100,7 +102,26 @@ class Encoder {
     int depth;
   };
 
-  bool non_number(PyObject* value);
+  struct Mark {
+    size_t size, skipped, attachments, schemas, write_backs;
+  };
+  struct Measured {
+    PyRef value;
+    size_t bytes;
+  };
+
+  // A value whose parts are shared can expand without bound. So past this size, a part that comes
+  // again is only counted; if the whole then fits, it is written a second time, in full.
+  static constexpr size_t kMeasureFromBytes = 16 << 20;
+
+  bool non_number(PyObject* value) {
+    return out_.size() > kMeasureFromBytes && measures_ ? measured(value) : by_type(value);
+  }
+  bool measured(PyObject* value);
+  bool by_type(PyObject* value);
+  bool outermost(PyObject* value);
+  Mark mark() const;
+  void rewind(const Mark& mark);
   bool string(PyObject* text);
   bool nested(PyObject* value);
   bool sequence(Tag tag, PyObject* items);
@@ -121,6 +142,10 @@ class Encoder {
   bool typed_;
   bool in_record_ = false;
   bool too_deep_ = false;
+  bool measures_ = false;
+  size_t skipped_ = 0;
+  std::unique_ptr<std::unordered_map<PyObject*, Measured>> measured_;
+  Pacer pacer_;
   Ancestor* ancestors_ = nullptr;
   SmallVector<Attachment, 4> attachments_;
   SmallVector<PyRef, 2> schemas_;
@@ -187,6 +212,7 @@ class Decoder {
   const uint8_t* data_;
   size_t size_;
   Reader in_;
+  Pacer pacer_;
   SmallVector<Import, 4> imports_;
   SmallVector<Schema, 2> schemas_;
 };

@@ -156,6 +156,7 @@ PyRef Decoder::list_of(uint32_t count, ReadItem read_item) {
     PyRef item = read_item();
     if (!item) return path.index(i);
     PyList_SET_ITEM(items.get(), i, item.release());
+    if (!pacer_.step(peer_)) return {};
   }
   return items;
 }
@@ -172,6 +173,7 @@ PyRef Decoder::set(uint32_t count, int depth, bool as_key) {
     PyRef item = value(depth, true);
     if (!item || PySet_Add(items.get(), item.get()) < 0) return path.index(i);
     if (PySet_GET_SIZE(items.get()) == i) return collision(item.get());
+    if (!pacer_.step(peer_)) return {};
   }
   return items;
 }
@@ -185,6 +187,7 @@ PyRef Decoder::map(uint32_t count, int depth) {
     PyRef item = value(depth, false);
     if (!item || PyDict_SetItem(dict.get(), key.get(), item.get()) < 0) return path.key(key.get());
     if (PyDict_GET_SIZE(dict.get()) == i) return collision(key.get());
+    if (!pacer_.step(peer_)) return {};
   }
   return dict;
 }

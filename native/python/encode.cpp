@@ -26,16 +26,54 @@ Failure changed_size() {
   return fail(PyExc_RuntimeError, "the container changed size while it was being converted");
 }
 
-}  // namespace
-
-void Encoder::restart() {
-  out_.rewind(sizeof(Header));
-  attachments_.truncate(0);
-  schemas_.truncate(0);
-  write_backs_.truncate(0);
+Failure too_large() {
+  return fail(PyExc_ValueError,
+              "the values of one call are limited to 2 GiB, and to free memory, and a part that is "
+              "shared counts each time; pass bulk data as a numpy array, which is not copied");
 }
 
-bool Encoder::non_number(PyObject* value) {
+}  // namespace
+
+Encoder::Mark Encoder::mark() const {
+  return {out_.size(), skipped_, attachments_.size(), schemas_.size(), write_backs_.size()};
+}
+
+void Encoder::rewind(const Mark& mark) {
+  out_.rewind(mark.size);
+  skipped_ = mark.skipped;
+  attachments_.truncate(mark.attachments);
+  schemas_.truncate(mark.schemas);
+  write_backs_.truncate(mark.write_backs);
+}
+
+bool Encoder::outermost(PyObject* value) {
+  Mark start = mark();
+  measures_ = true;
+  bool done = nested(value);
+  measures_ = false;
+  measured_.reset();
+  if (!done || skipped_ == 0) return done;
+  rewind(start);
+  return nested(value);
+}
+
+bool Encoder::measured(PyObject* value) {
+  if (Py_REFCNT(value) == 1) return by_type(value);
+  if (!measured_) measured_ = std::make_unique<std::unordered_map<PyObject*, Measured>>();
+  size_t before = out_.size() + skipped_;
+  if (auto known = measured_->find(value); known != measured_->end()) {
+    skipped_ += known->second.bytes;
+    return out_.size() + skipped_ <= kMaxMessageBytes || too_large();
+  }
+  PyRef held = PyRef::borrow(value);
+  if (!by_type(value)) return false;
+  size_t bytes = out_.size() + skipped_ - before;
+  bool is_worth_noting = bytes >= 1024 || (bytes >= 64 && Py_REFCNT(value) >= 1024);
+  if (is_worth_noting) measured_->emplace(value, Measured{std::move(held), bytes});
+  return true;
+}
+
+bool Encoder::by_type(PyObject* value) {
   PyTypeObject* type = Py_TYPE(value);
   if (type == &PyUnicode_Type) {
     return string(value);
@@ -49,7 +87,7 @@ bool Encoder::non_number(PyObject* value) {
     out_.put(kBytes);
     put_bytes_object(out_, value);
   } else {
-    return nested(value);
+    return ancestors_ ? nested(value) : outermost(value);
   }
   return true;
 }
@@ -62,11 +100,7 @@ bool Encoder::trailer_fits() {
     trailer += 13 + (attachment.detail ? PyBytes_GET_SIZE(attachment.detail.get())
                                        : sizeof(TensorHead) + 8 * kMaxRank);
   }
-  if (!out_.ok() || !out_.reserve(trailer)) {
-    return fail(PyExc_ValueError,
-                "the values of one call are limited to 2 GiB, and to free memory; "
-                "pass bulk data as a numpy array, which is not copied");
-  }
+  if (!out_.ok() || !out_.reserve(trailer)) return too_large();
   out_.rewind(size);
   return true;
 }
@@ -146,6 +180,7 @@ bool Encoder::sequence(Tag tag, PyObject* items) {
   Py_ssize_t count = PySequence_Fast_GET_SIZE(items);
   out_.put_tagged(tag, static_cast<uint32_t>(count));
   for (Py_ssize_t i = 0; i < count; ++i) {
+    if (!pacer_.step(peer_)) return false;
     if (PySequence_Fast_GET_SIZE(items) != count) return changed_size();
     if (!value(PySequence_Fast_GET_ITEM(items, i))) return path.index(i);
   }
@@ -159,6 +194,7 @@ bool Encoder::mapping(PyObject* dict) {
   while (PyDict_Next(dict, &position, &key, &item)) {
     PyRef held_key = PyRef::borrow(key), held_item = PyRef::borrow(item);
     if (!value(key) || !value(item)) return path.key(key);
+    if (!pacer_.step(peer_)) return false;
     --count;
   }
   return count == 0 || changed_size();
@@ -205,7 +241,7 @@ bool Encoder::by_plan(PyObject* subject, PyObject* plan) {
 
 bool Encoder::record(PyObject* subject, PyObject* schema, PyObject* names) {
   if (typed_ || in_record_) return record_fields(subject, schema, names);
-  size_t size = out_.size(), attached = attachments_.size(), schemas = schemas_.size();
+  Mark start = mark();
   in_record_ = true;
   bool done = record_fields(subject, schema, names);
   in_record_ = false;
@@ -214,9 +250,7 @@ bool Encoder::record(PyObject* subject, PyObject* schema, PyObject* names) {
   PyErr_Clear();
   path.clear();
   too_deep_ = false;
-  out_.rewind(size);
-  attachments_.truncate(attached);
-  schemas_.truncate(schemas);
+  rewind(start);
   return opaque(subject);
 }
 

@@ -1,6 +1,7 @@
 #include "python/peer.h"
 
 #include "python/calls.h"
+#include "python/running_call.h"
 
 namespace packcall {
 
@@ -45,10 +46,9 @@ PyObject* peer_dispatch(PyObject* self, PyObject* message) {
 
 PyObject* peer_cancel(PyObject* self, PyObject* args) {
   long long call_id;
-  PyObject* exception_type;
-  if (!PyArg_ParseTuple(args, "LO", &call_id, &exception_type)) return nullptr;
-  return PyLong_FromUnsignedLong(
-      cancel_call(as_peer(self), static_cast<uint32_t>(call_id), exception_type));
+  PyObject *exception_type, *plan;
+  if (!PyArg_ParseTuple(args, "LOO", &call_id, &exception_type, &plan)) return nullptr;
+  return RunningCall::cancel(as_peer(self), static_cast<uint32_t>(call_id), exception_type, plan);
 }
 
 PyObject* peer_hold_java(PyObject* self, PyObject* wanted) {

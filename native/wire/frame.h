@@ -9,14 +9,14 @@
 
 namespace packcall {
 
-constexpr int kProtocol = 3;
+constexpr int kProtocol = 4;
 constexpr size_t kFrameBytes = 8192;
 constexpr size_t kMaxMessageBytes = 0x7fff0000;
 constexpr int kMaxNesting = 200;
 constexpr int kMaxRank = 32;
 
 enum Kind : uint8_t { kCall = 1, kReturn, kRaise, kRelease };
-enum Flag : uint8_t { kTyped = 1, kStale = 2 };
+enum Flag : uint8_t { kTyped = 1, kStale = 2, kContext = 4 };
 
 enum Tag : uint8_t {
   kNone,

@@ -128,7 +128,7 @@ void run_crossing_action() {
     cancellation = take_exception();  // it is meant for the call, which gets it afterwards
   }
   if (cancellation) {
-    PyThreadState_SetAsyncExc(current_thread().id,
+    PyThreadState_SetAsyncExc(PyThread_get_thread_ident(),
                               reinterpret_cast<PyObject*>(Py_TYPE(cancellation.get())));
   }
 }
@@ -211,6 +211,20 @@ PyObject* serve_channel(PyObject*, PyObject* args) {
 PyObject* at_crossings(PyObject*, PyObject* action) {
   Py_XSETREF(crossing_action, action == Py_None ? nullptr : Py_NewRef(action));
   Py_RETURN_NONE;
+}
+
+PyObject* map_file(PyObject*, PyObject* args) {
+  int file;
+  unsigned long long size;
+  if (!PyArg_ParseTuple(args, "iK", &file, &size)) return nullptr;
+  void* memory = map_shared(file, size);
+  if (!memory) return PyErr_SetFromErrno(PyExc_OSError);
+  PyObject* keeper = PyCapsule_New(memory, nullptr, [](PyObject* capsule) {
+    unmap(PyCapsule_GetPointer(capsule, nullptr),
+          reinterpret_cast<size_t>(PyCapsule_GetContext(capsule)));
+  });
+  if (keeper) PyCapsule_SetContext(keeper, reinterpret_cast<void*>(size));
+  return Py_BuildValue("NN", PyLong_FromVoidPtr(memory), keeper);
 }
 
 PyObject* make_private(PyObject*, PyObject* args) {

@@ -18,6 +18,9 @@ PyObject* serve_channel(PyObject* module, PyObject* args);
 // Python: at_crossings(action or None). Has it run before each message leaves, and as each arrives.
 PyObject* at_crossings(PyObject* module, PyObject* action);
 
+// Python: map_file(fd, size) -> (address, keeper). It stays mapped while the keeper lives.
+PyObject* map_file(PyObject* module, PyObject* args);
+
 // Python: make_private(address, size). Replaces a whole shared mapping by zeros of this process's.
 PyObject* make_private(PyObject* module, PyObject* args);
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from packcall._convert.converters import register_converter
     from packcall._convert.dlpack import DLTensor
     from packcall._convert.typed import typed_object
+    from packcall._core.context import context
     from packcall._core.device import Device
     from packcall._core.errors import CallCancelled, JavaError
     from packcall._core.function import Function, register
@@ -33,6 +34,7 @@ __all__ = [
     "Module",
     "ObjectRef",
     "TVMValue",
+    "context",
     "global_avg_pool2d",
     "global_max_pool2d",
     "live_handle_sites",
@@ -46,6 +48,7 @@ __all__ = [
 
 _EXPORTS = {
     "_convert.converters": "register_converter",
+    "_core.context": "context",
     "_core.device": "Device",
     "_convert.dlpack": "DLTensor",
     "_core.errors": "CallCancelled JavaError",

@@ -114,3 +114,22 @@ def test_a_forked_child_is_told_to_spawn_and_spawning_works(launch, host):
             print(pool.map(math.factorial, [3, 4]))
     """
     assert launch.script(host, script).finish().lines == ["True", "True", "0 3", "[6, 24]"]
+
+
+def test_a_forked_child_obeys_sigterm_from_its_first_moment(launch, host):
+    script = """
+        import multiprocessing, signal, time
+        forks = multiprocessing.get_context("fork")
+        for _ in range(3):
+            child = forks.Process(target=time.sleep, args=[600])
+            child.start()
+            child.terminate()
+            child.join(30)
+            print(child.exitcode)
+            child.kill()
+        with forks.Pool(1) as pool:
+            pool.apply_async(time.sleep, [600])
+            time.sleep(0.2)
+        print(signal.SIGTERM in signal.pthread_sigmask(signal.SIG_BLOCK, []))
+    """
+    assert launch.script(host, script).finish().lines == ["-15", "-15", "-15", "False"]

@@ -147,11 +147,20 @@ def differential(options, scratch):
     )
 
 
+def chaos(options, scratch):
+    tests = [HERE.parent / "workers/test_hardship.py", "-k", "chaos or slow_workers"]
+    run(
+        *(sys.executable, "-m", "pytest", "-q", "-s", "--timeout=0", *tests),
+        PACKCALL_SECONDS=str(round(options.seconds)),
+        PACKCALL_SEED=str(options.seed),
+    )
+
+
 PARTS = {
     part.__name__.replace("_", "-"): part
     for part in (
         *(load, closures, shutdowns, check_jni, sanitizers),
-        *(fuzz_java, fuzz_native, differential),
+        *(fuzz_java, fuzz_native, differential, chaos),
     )
 }
 
@@ -161,7 +170,7 @@ def main():
     parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
     parser.add_argument("--scale", type=float, default=1, help="of the load; 1 is 50 million calls")
     parser.add_argument("--repeats", type=int, default=100, help="of each kind of shutdown")
-    parser.add_argument("--seconds", type=float, default=600, help="for each fuzzer")
+    parser.add_argument("--seconds", type=float, default=600, help="for each fuzzer and chaos run")
     parser.add_argument("--seed", type=int, default=random.randrange(10**9))
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):

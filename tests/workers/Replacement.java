@@ -1,6 +1,7 @@
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.LinkedHashMap;
+import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -9,30 +10,83 @@ import org.packcall.Function;
 import org.packcall.ObjectRef;
 import org.packcall.Python;
 import org.packcall.PythonException;
+import org.packcall.TVMValue;
 import org.packcall.WorkerDiedException;
 
 /** Recycling and reloading. */
 public final class Replacement {
-  public static void aWorkerIsRecycledAfterSoManyCalls() throws Exception {
+  public static void aWorkerIsRecycledOnlyOnceItsSuccessorIsReady() throws Exception {
     try (Python py = Scenario.pool(1).recycleAfterCalls(3).start()) {
       Function pid = Scenario.subject(py, "pid");
-      Map<Long, Integer> served = new LinkedHashMap<>();
-      for (int i = 0; i < 10; i++) {
-        served.merge(pid.call().asLong(), 1, Integer::sum);
-      }
-      Scenario.equal(List.of(3, 3, 3, 1), List.copyOf(served.values()));
+      py.exec("import os\nassert not os.path.exists('poison')");
+      Scenario.addGate(py);
+      Files.createFile(Path.of("poison"));
+      long first = pid.call().asLong();
+      pid.call();
+      Scenario.equal(1L, ProcessHandle.current().children().count());
       Scenario.eventually(
-          "the old workers' end", () -> ProcessHandle.current().children().count() == 1);
-      Scenario.equal(0L, py.health().deaths());
+          "a start that fails",
+          () -> {
+            Scenario.equal(first, pid.call().asLong());
+            return py.health().lastFailure().isPresent();
+          });
+      Files.move(Path.of("poison"), Path.of("hold"));
+      Scenario.equal(first, pid.call().asLong());
+      Scenario.check(py.health().isReady(), py.health());
+      Files.delete(Path.of("hold"));
+      Scenario.eventually("the old worker's end", () -> !Scenario.isAlive(first));
+      Scenario.equal(List.of(0L, 1L), List.of(py.health().deaths(), py.health().restarts()));
     }
   }
 
-  public static void aWorkerIsRecycledWhenItHasGrown() {
+  public static void aWorkerIsRecycledWhenItHasGrown() throws Exception {
     try (Python py = Scenario.pool(1).recycleAfterBytes(100 << 20).start()) {
       Function hoard = Scenario.subject(py, "hoard");
       long first = hoard.call(10).asLong();
       Scenario.equal(first, hoard.call(120).asLong());
-      Scenario.check(hoard.call(1).asLong() != first, "it was kept");
+      Scenario.eventually("its end", () -> !Scenario.isAlive(first));
+    }
+  }
+
+  public static void aSpareThatHasFollowedTheSetupTakesOverAtOnce() throws Exception {
+    try (Python py = Scenario.pool(1).spareWorkers(1).start()) {
+      Scenario.addGate(py);
+      py.exec("word = 'set up'");
+      Function leave = Scenario.subject(py, "leave");
+      Scenario.equal(1, py.health().readyWorkers());
+      Files.createFile(Path.of("hold")); // no new worker can become ready
+      Scenario.fails(WorkerDiedException.class, "code 3", () -> leave.call(3));
+      Scenario.equal("set up", py.eval("word").asString());
+      Scenario.fails(WorkerDiedException.class, "code 3", () -> leave.call(3));
+      Scenario.check(!py.health().isReady(), py.health());
+      Files.delete(Path.of("hold"));
+      Scenario.eventually(
+          "a worker and a spare",
+          () -> py.health().isReady() && ProcessHandle.current().children().count() == 2);
+    }
+  }
+
+  public static void streamsSpreadOutAndOutliveReloads() throws Exception {
+    try (Python py = Scenario.pool(2).start()) {
+      Function pids = Scenario.subject(py, "pids");
+      Map<Long, Iterator<TVMValue>> streams = new HashMap<>();
+      for (int i = 0; i < 4; i++) {
+        Iterator<TVMValue> stream = pids.stream(2).iterator();
+        streams.put(stream.next().asLong(), stream);
+        if (i == 0) {
+          Scenario.check(
+              !streams.containsKey(Scenario.subject(py, "pid").call().asLong()), "it went there");
+        } else if (i % 2 == 1) {
+          py.reload();
+        }
+      }
+      Scenario.equal(4, streams.size());
+      streams.forEach(
+          (pid, stream) -> {
+            Scenario.equal(pid, stream.next().asLong());
+            Scenario.check(!stream.hasNext(), "it goes on");
+          });
+      Scenario.eventually("their end", () -> ProcessHandle.current().children().count() == 2);
     }
   }
 

@@ -31,6 +31,14 @@ public final class Scenario {
     return Python.builder().workers(workers).path(Path.of(System.getProperty("scenario.modules")));
   }
 
+  /** As many workers as the system property "workers" says; by default, in-process. */
+  static Python.Builder host() {
+    int workers = Integer.getInteger("workers", 0);
+    return workers > 0
+        ? pool(workers)
+        : Python.builder().path(Path.of(System.getProperty("scenario.modules")));
+  }
+
   static Function subject(Python py, String name) {
     return py.function("subject", name);
   }
@@ -68,6 +76,15 @@ public final class Scenario {
 
   static boolean isAlive(long pid) {
     return ProcessHandle.of(pid).isPresent();
+  }
+
+  static void signal(String name, long pid) throws Exception {
+    new ProcessBuilder("sh", "-c", "kill -" + name + " " + pid).start().waitFor();
+  }
+
+  /** Set-up that waits, in a worker that runs it later, for as long as the file "hold" exists. */
+  static void addGate(Python py) {
+    py.exec("import os, time\nwhile os.path.exists('hold'): time.sleep(0.01)");
   }
 
   static void kill(long pid) throws Exception {
@@ -118,6 +135,13 @@ public final class Scenario {
   static long count(Path folder) throws Exception {
     try (Stream<Path> entries = Files.list(folder)) {
       return entries.count();
+    }
+  }
+
+  /** How many of the pools' files the process has mapped. */
+  static long mappings(long pid) throws Exception {
+    try (Stream<String> lines = Files.lines(Path.of("/proc/" + pid + "/maps"))) {
+      return lines.filter(line -> line.contains("packcall-pool-")).count();
     }
   }
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
+QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
 
 
 @pytest.fixture(scope="session")
@@ -30,7 +31,7 @@ class Jvm:
         self.memory.mkdir()
         self.disk.mkdir()
 
-    def start(self, scenario, wrapper=()):
+    def start(self, scenario, wrapper=(), options=()):
         """Start "Class.method", whose output and errors both go to `stdout`."""
         properties = {
             "packcall.python": sys.executable,
@@ -38,7 +39,7 @@ class Jvm:
             "java.io.tmpdir": self.disk,
             "scenario.modules": HERE,
         }
-        options = [f"-D{name}={value}" for name, value in properties.items()]
+        options = [*QUICK_START, *options, *(f"-D{k}={v}" for k, v in properties.items())]
         process = subprocess.Popen(
             [*wrapper, "java", *options, "-cp", self._classpath, "Scenario", scenario],
             cwd=self._root,
@@ -50,8 +51,8 @@ class Jvm:
         self._started.append(process)
         return process
 
-    def run(self, scenario, wrapper=(), timeout=90):
-        process = self.start(scenario, wrapper)
+    def run(self, scenario, wrapper=(), options=(), timeout=90):
+        process = self.start(scenario, wrapper, options)
         output, _ = process.communicate(timeout=timeout)
         assert process.returncode == 0, output
         return output

@@ -109,3 +109,36 @@ def keep(array):
 
 def first_kept():
     return float(_hoard[0][0])
+
+
+def until_gone(file):
+    """Cannot be cancelled, as native code cannot, but leaves the GIL free."""
+    Path(file).touch()
+    os.system(f"while [ -e {file} ]; do sleep 0.01; done")
+
+
+def pids(count):
+    for _ in range(count):
+        yield os.getpid()
+
+
+def variable(name):
+    return os.environ.get(name)
+
+
+def start_child():
+    import subprocess
+
+    _hoard.append(subprocess.Popen(["sleep", "600"], preexec_fn=os.setpgrp))
+    return _hoard[-1].pid
+
+
+class Resource:
+    def __init__(self, name):
+        self.name = name
+
+    def whose(self):
+        return f"{self.name} {os.getpid()}"
+
+    def close(self):
+        Path(f"closed-{os.getpid()}").touch()

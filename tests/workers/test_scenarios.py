@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-# Scenario is the runner, and other tests name the methods of Exits and Faults.
+# Scenario is the runner, and other tests name the methods of the rest.
 SOURCES = [
     source
     for source in sorted(Path(__file__).parent.glob("*.java"))
-    if source.stem not in ("Scenario", "Exits", "Faults")
+    if source.stem not in ("Scenario", "Chaos", "Exhaustion", "Exits", "Faults", "Footprint")
 ]
 SCENARIOS = [
     f"{source.stem}.{method}"

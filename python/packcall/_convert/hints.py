@@ -97,12 +97,10 @@ def _recursive(hint: Any, strict: bool) -> Convert | None:
     if not strict:
         if alias in _entered.get():
             return None
-        token = _entered.set((*_entered.get(), alias))
-        try:
-            if converter(hint_forms.expand(hint)) is None:
-                return None
-        finally:
-            _entered.reset(token)
+        inside = contextvars.copy_context()  # nothing to undo, wherever a cancellation lands
+        inside.run(_entered.set, (*_entered.get(), alias))
+        if inside.run(converter, hint_forms.expand(hint)) is None:
+            return None
     build = functools.cache(lambda: converter(hint_forms.expand(hint), strict))
     return lambda value: convert(value) if (convert := build()) else value
 

@@ -12,6 +12,7 @@ from typing import Any
 from packcall import _native
 
 _HIDE_FRAMES = True
+_GUARDED = True
 
 
 class _Watcher:

@@ -14,6 +14,7 @@ from packcall._convert.typed import type_key_of
 from packcall._core.errors import type_name
 
 _HIDE_FRAMES = True
+_GUARDED = True
 
 _SAME_KEY = 1000  # more than any two names have parts in common
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 import weakref
 
+_GUARDED = True
+
 # By id, as handles compare by what they refer to. The collector removes a dropped one.
 _owned: dict[int, tuple[weakref.ref[object], str]] = {}
 _tracing = False

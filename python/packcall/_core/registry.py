@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     Snapshot = dict[str, tuple[Any, int | None]]
 
 _HIDE_FRAMES = True
+_GUARDED = True
 
 RESERVED = "packcall."
 

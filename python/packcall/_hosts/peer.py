@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 import types
 
 from packcall import _native
 from packcall._convert import converters, java_objects, plans
-from packcall._core import errors
+from packcall._core import cancellation, errors
 from packcall._core.function import Function
+from packcall._hosts import tracers
 from packcall._services import builtins
 
 TYPE_CHECKING = False
@@ -51,6 +53,8 @@ class Peer(_native.Peer):
     plan_record = staticmethod(plans.plan_record)
     decode_extension = staticmethod(converters.decode)
     locate = staticmethod(errors.locate)
+    pause = staticmethod(cancellation.pause)
+    follow_tracer = staticmethod(tracers.follow)
     on_raise: Callable[[BaseException], None] | None = None
     """Is shown each exception that leaves for Java."""
 
@@ -72,8 +76,14 @@ class Peer(_native.Peer):
             return self._cancel(*args)
         if name == "hold_java":
             return self.follow_java(*args)
+        if name == "trim_memory":
+            return self.trim_memory()
         if name == "call":
             return adapt(args[0])(*args[1:], **kwargs)
+        if name == "create":
+            import pkgutil
+
+            return errors.ByReference(adapt(pkgutil.resolve_name(args[0]))(*args[1:]))
         if name == "call_method":
             return adapt(builtins.find("get_member")(*args[:2]))(*args[2:], **kwargs)
         return builtins.find(name)(*args, **kwargs)
@@ -81,11 +91,15 @@ class Peer(_native.Peer):
     def follow_java(self, is_open: bool) -> None:
         """Is told when a copy of the jar that could be unloaded has a `Python` open, or none."""
 
-    def _cancel(self, call_id: int) -> bool:
-        from packcall._services import event_loop
+    def trim_memory(self) -> None:
+        """Lets go of what is kept only to make later calls faster."""
 
-        thread = self.raise_in_call(call_id, errors.CallCancelled)
-        event_loop.cancel_wait(thread)
+    def _cancel(self, call_id: int) -> bool:
+        """False if Java must ask again. An import here could wait for the very call."""
+        thread = self.raise_in_call(call_id, errors.CallCancelled, cancellation.plan)
+        event_loop = sys.modules.get("packcall._services.event_loop")
+        if cancel_wait := getattr(event_loop, "cancel_wait", None):
+            cancel_wait(thread)
         return thread != 0
 
     def run_coroutine(self, coroutine: Coroutine[Any, Any, Any]) -> Any:

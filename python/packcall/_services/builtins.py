@@ -35,8 +35,11 @@ def _eval(expression: str) -> Any:
     return eval(compile(source, "<eval>", "eval", dont_inherit=True), _main())
 
 
-def _register(owner: int, name: str, function: Any, override: bool) -> None:
+def _register(owner: int, name: str, function: Any, override: bool) -> bool:
+    """Returns whether the name is new."""
+    is_new = not override or not isinstance(name, str) or registry.lookup(name) is None
     registry.run_for(owner, Function.register, name, function, override)
+    return is_new
 
 
 def _function_in(owner: Any, name: str) -> Any:

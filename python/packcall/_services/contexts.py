@@ -7,6 +7,8 @@ from typing import Any
 
 from packcall._services import event_loop
 
+_GUARDED = True
+
 
 class Loan:
     """Made on the lender's thread, which does nothing in Python until it has been settled."""

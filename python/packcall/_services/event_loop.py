@@ -7,6 +7,7 @@ import contextvars
 import sys
 import threading
 
+from packcall._core import cancellation
 from packcall._core.errors import CallCancelled
 
 TYPE_CHECKING = False
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _HIDE_FRAMES = True
+_GUARDED = True
 
 _lock = threading.Lock()
 _loop: asyncio.AbstractEventLoop | None = None
@@ -78,7 +80,7 @@ def run(work: Awaitable[Any]) -> Any:
     try:
         _waits[thread] = wait
         wait.loop.call_soon_threadsafe(wait.start, work)
-        wait.finished.acquire()
+        cancellation.wait(wait.finished)
     except BaseException:
         wait.cancel()
         raise

@@ -11,6 +11,9 @@ from collections.abc import Callable
 from typing import Any
 
 from packcall._core import registry
+from packcall._core.context import context
+
+_GUARDED = True
 
 # (logger name, Python level, message)
 _Sink = Callable[[str, int, str], object]
@@ -25,6 +28,12 @@ _output_sinks: dict[int, _Sink] = {}
 _logging_before = (logging.WARNING, False)  # The root's level, and whether it had the warnings.
 
 
+def _in_context(text: str) -> str:
+    """System.Logger has no other place for the call's context."""
+    entries = " ".join(f"{key}={value}" for key, value in context().items())
+    return f"[{' '.join(entries.splitlines())}] {text}" if entries else text
+
+
 class _Handler(logging.Handler):
     def __init__(self, sink: _Sink) -> None:
         super().__init__()
@@ -33,7 +42,7 @@ class _Handler(logging.Handler):
     def handle(self, record: logging.LogRecord) -> Any:
         # Without the handler's lock, which would be held while Java runs.
         try:
-            self._sink(record.name, record.levelno, self.format(record))
+            self._sink(record.name, record.levelno, _in_context(self.format(record)))
         except Exception:
             self.handleError(record)
         return True
@@ -78,7 +87,7 @@ class _Lines(io.TextIOBase):
 
     def _emit(self, text: str, end: str) -> None:
         if sinks := list(_output_sinks.values()):
-            sinks[-1](self._logger, self._level, text)
+            sinks[-1](self._logger, self._level, _in_context(text))
         elif self._original is not None:
             self._original.write(text + end)
 

@@ -14,9 +14,12 @@ import time
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from packcall._core import cancellation
 from packcall.models._errors import QueueFullError
 from packcall.models._merging import Batching, Job, Merger
 from packcall.models._stats import Recorder, Stats, summarize
+
+_GUARDED = True
 
 # A blocked thread sees an interrupt or a deadline only when it wakes.
 _WAKE_SECONDS = 0.05
@@ -34,7 +37,7 @@ class _Caller:
         self._signal.acquire()
 
     def sleep(self, seconds: float) -> None:
-        self._signal.acquire(timeout=min(seconds, _WAKE_SECONDS))
+        cancellation.wait(self._signal, min(seconds, _WAKE_SECONDS))
 
     def wake(self) -> None:
         """Needs the batcher's lock, which keeps two wakers apart."""
@@ -160,13 +163,12 @@ class Batcher:
     def _leave(self, caller: _Caller) -> None:
         """Take out a caller who was interrupted, wherever it was, so that the rest carry on."""
         with self._lock:
+            caller.done = True  # or a batch that is given up would queue it again, to lead
             group = self._groups.get(caller.job.group)
             if group is None:
                 return
             staying = [*group.running, *group.waiting] if group.leader is caller else group.waiting
-            group.waiting = collections.deque(
-                other for other in dict.fromkeys(staying) if other is not caller and not other.done
-            )
+            group.waiting = collections.deque(other for other in staying if not other.done)
             if group.leader is caller:
                 self._hand_over(group, caller)
             self.queued = sum(len(each.waiting) for each in self._groups.values())

@@ -18,6 +18,8 @@ from packcall.models._signature import Signature
 from packcall.models._stats import Recorder, Stats, summarize
 from packcall.models._version import SignatureLike, Version, read_signature
 
+_GUARDED = True
+
 _Self = TypeVar("_Self", bound="Model")
 
 

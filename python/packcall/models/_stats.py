@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+_GUARDED = True
+
 _LATENCIES_KEPT = 4096
 
 

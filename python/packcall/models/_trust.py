@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from packcall.models._comparing import Snapshot
 
+_GUARDED = True
+
 _PASSES_NEEDED = 3
 _MOST_KINDS_REMEMBERED = 4096
 

@@ -13,7 +13,7 @@ import pytest
 
 import packcall
 from packcall._hosts.embedded import jpype_bridge
-from packcall.testing import Fakes, _coverage, _frames, _settings
+from packcall.testing import Fakes, _frames, _settings
 from packcall.testing._isolation import SavedRegistry
 from packcall.testing._leaks import LeakCheck
 from packcall.testing._output import java_output_through_python
@@ -31,12 +31,6 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "allow_leaks: the test may leave packcall handles open")
-
-
-def pytest_sessionstart(session: pytest.Session) -> None:
-    patch = pytest.MonkeyPatch()
-    session.config.add_cleanup(patch.undo)
-    _coverage.trace_java_threads(patch)
 
 
 @pytest.fixture(scope="session")

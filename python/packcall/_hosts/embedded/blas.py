@@ -9,6 +9,8 @@ import sys
 from packcall import _platform
 from packcall._core.import_hooks import when_imported
 
+_GUARDED = True
+
 _SETTERS = [
     f"{prefix}openblas_set_num_threads{suffix}"
     for prefix in ("", "scipy_")

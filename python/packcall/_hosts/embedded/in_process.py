@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
     from packcall._convert.tensors import Placement
 
+_EXHAUSTED = ("java.lang.OutOfMemoryError", "java.lang.StackOverflowError")
+
 
 class InProcessPeer(Peer):
     def follow_java(self, is_open: bool) -> None:
@@ -45,6 +47,8 @@ class InProcessPeer(Peer):
         return jpype_bridge.to_jpype(ref)
 
     def import_error(self, ref: _native.JavaRef, description: str) -> BaseException:
+        if description.startswith(_EXHAUSTED) and not jpype_bridge.is_in_use():
+            return super().import_error(ref, description)  # JPype could not survive attaching now
         try:
             error: BaseException = jpype_bridge.to_jpype(ref)
         except Exception:  # too little stack left for JPype; the exception still gets home

@@ -53,7 +53,9 @@ def describe() -> str:
     return "\x1f".join(["", "packcall", *fields, ""])
 
 
-def report() -> None:
-    sys.stdout.buffer.write(os.fsencode(describe()))
+def report(variables: dict[str, str] | None = None) -> None:
+    """With the variables that this process began with, in which Java finds a wrapper's work."""
+    entries = [f"{name}={value}" for name, value in (variables or {}).items()]
+    sys.stdout.buffer.write(os.fsencode("\0".join([describe(), *entries])))
     sys.stdout.flush()
     os._exit(0)  # the JVM is waiting, and there is nothing to tidy

@@ -18,6 +18,8 @@ from packcall import _native, _platform
 from packcall._hosts.embedded import blas, installation, jpype_bridge, signals
 from packcall._hosts.embedded.find_java import find_java
 
+_GUARDED = True
+
 _lock = threading.RLock()
 _class_path: list[str] = []
 

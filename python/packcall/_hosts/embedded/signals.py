@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _imp
 import _signal  # type: ignore[import-not-found]  # `signal` would add enum to every start
+import _thread
 import faulthandler
 import os
 
@@ -15,12 +16,15 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+_GUARDED = True
+
 FAULTS = _platform.signal_numbers("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL")
 TERMINATION = _platform.signal_numbers("SIGINT", "SIGTERM", "SIGHUP")
 _SUSPEND = _platform.signal_numbers("SIGUSR2")
 _RUNTIME = _platform.signal_numbers("SIGQUIT", "SIGPIPE", "SIGXFSZ")
 
 _guarded: tuple[int, ...] = ()
+_masks: dict[int, set[int]] = {}  # of the threads that are forking
 _saved = b""
 _loads_running = 0
 _has_warned = False
@@ -37,7 +41,29 @@ def guard(*, java_is_host: bool) -> None:
     _wrap(_signal, "signal", _ignoring_guarded)
     _wrap(_imp, "create_dynamic", _keeping_handlers)
     _wrap(_imp, "exec_dynamic", _keeping_handlers)
+    if java_is_host:
+        _platform.around_fork(_hold_termination, _resume_termination, _release_child)
     when_imported("ctypes", lambda ctypes: _wrap(ctypes, "_dlopen", _guarding_libraries))
+
+
+def _hold_termination() -> None:
+    """Or the JVM's handler would swallow a signal that reaches the child before it is ready."""
+    _masks[_thread.get_ident()] = _signal.pthread_sigmask(_signal.SIG_BLOCK, TERMINATION)
+
+
+def _resume_termination() -> None:
+    _signal.pthread_sigmask(_signal.SIG_SETMASK, _masks.pop(_thread.get_ident()))
+
+
+def _release_child() -> None:
+    """A forked child has none of the threads that the JVM's handlers would pass a signal on to."""
+    global _guarded
+    if _signal.SIGTERM in _guarded:  # a grandchild inherits what the child has chosen
+        _guarded = FAULTS + _SUSPEND
+        for number in (*TERMINATION, _signal.SIGQUIT):
+            is_ctrl_c = number == _signal.SIGINT
+            _signal.signal(number, _signal.default_int_handler if is_ctrl_c else _signal.SIG_DFL)
+    _resume_termination()
 
 
 def repair() -> None:

@@ -10,6 +10,8 @@ import numpy as np
 
 from packcall import _native
 
+_GUARDED = True
+
 # Every crossing goes through all that Java has kept, so that is bounded.
 _MAX_KEPT = 64
 _MAX_KEPT_BYTES = 4 << 20

@@ -23,6 +23,8 @@ from packcall._core.errors import JavaError
 from packcall._hosts.peer import Peer
 from packcall._hosts.worker.mirrors import Mirrors, Span, Use
 
+_GUARDED = True
+
 _MAX_MAPPINGS = 64
 _MAX_SPARES = 16
 # Beside the copying of more than this, a question to Java costs nothing.
@@ -34,10 +36,11 @@ _NAME = re.compile(r"[01]/[\w-]+")
 
 class _Mapping:
     def __init__(self, name: str, path: str) -> None:
-        self.name, self.path = name, path
+        self.name = name
         with open(path, "r+b", buffering=0) as file:
-            self.memory = np.frombuffer(mmap.mmap(file.fileno(), 0), np.uint8)
-        self.address: int = self.memory.ctypes.data
+            self.size = os.fstat(file.fileno()).st_size
+            # The module mmap would keep a descriptor open for each.
+            self.address, self._keeper = _native.map_file(file.fileno(), self.size)
 
 
 class _Lease(Span):
@@ -69,7 +72,8 @@ def _root_of(array: Any) -> Any:
 class SharedMemory:
     def __init__(self, folders: tuple[str, str], peer: Peer) -> None:
         self._folders, self._peer = folders, peer
-        self._mappings: dict[str, _Mapping] = {}
+        self._mappings: weakref.WeakValueDictionary[str, _Mapping] = weakref.WeakValueDictionary()
+        self._recent: collections.deque[_Mapping] = collections.deque(maxlen=_MAX_MAPPINGS)
         self._spares: collections.deque[_Lease] = collections.deque(maxlen=_MAX_SPARES)
         self._lock = threading.RLock()  # a finaliser may call Java at any moment
         self._mirrors = Mirrors()
@@ -83,11 +87,10 @@ class SharedMemory:
             if (mapping := self._mappings.get(name)) is None:
                 if not _NAME.fullmatch(name):
                     raise ValueError(f"malformed message: bad file name {name!r}")
-                if len(self._mappings) >= _MAX_MAPPINGS or name[2] == "s":
-                    self._forget_removed_files()
                 path = os.path.join(self._folders[int(name[0])], name[2:])
                 mapping = self._mappings[name] = _Mapping(name, path)
-        if offset + size > len(mapping.memory):
+                self._recent.append(mapping)
+        if offset + size > mapping.size:
             raise ValueError("malformed message: a tensor lies outside its file")
         return self._lease(mapping, offset, size, holder)
 
@@ -96,9 +99,10 @@ class SharedMemory:
         self._leases.add(weakref.ref(lease, self._leases.discard))
         return lease
 
-    def _forget_removed_files(self) -> None:
-        kept = [item for item in self._mappings.items() if os.path.exists(item[1].path)]
-        self._mappings = dict(kept[-_MAX_MAPPINGS // 2 :])
+    def trim(self) -> None:
+        """Gives Java its blocks back, and unmaps the files that no array is in."""
+        self._spares.clear()
+        self._recent.clear()
 
     def export(self, tensor: Any, is_argument: bool) -> Export | None:
         mirrored: list[tuple[Any, Use]] = []
@@ -184,7 +188,7 @@ class SharedMemory:
         saved |= self._contents([it for it in leases if (it.address, it.size) not in saved])
         mappings = {it.mapping for it in (*leases, *self._spares)}
         for mapping in mappings:
-            _native.make_private(mapping.address, len(mapping.memory))
+            _native.make_private(mapping.address, mapping.size)
         for lease in leases:
             if contents := saved.pop((lease.address, lease.size), None):
                 np.asarray(lease)[:] = np.frombuffer(contents, np.uint8)

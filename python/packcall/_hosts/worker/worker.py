@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from packcall._convert.tensors import Export
     from packcall._hosts.worker.shared_memory import SharedMemory
 
+_GUARDED = True
+
 _MAX_IDLE_CHANNELS = 8
 
 
@@ -71,6 +73,10 @@ class WorkerPeer(Peer):
     def map_tensor(self, ref: _native.JavaRef, file: str, offset: int, size: int) -> object:
         return self._shared_memory().view(ref, file, offset, size)
 
+    def trim_memory(self) -> None:
+        if self._memory is not None:
+            self._memory.trim()
+
     def export_tensor(self, tensor: Any, is_argument: bool) -> Export | None:
         return self._shared_memory().export(tensor, is_argument)
 
@@ -87,6 +93,14 @@ def _cache_only_settled_sources() -> None:
     SourceFileLoader._cache_bytecode = write_if_settled  # type: ignore[attr-defined]
 
 
+def _explain_breakpoint(*_args: object, **_kwargs: object) -> None:
+    raise RuntimeError(
+        "breakpoint() needs a terminal, and a worker has none. Leave out workers(n) to get pdb, or "
+        'attach a debugger: py.exec("import debugpy; debugpy.listen(5678); '
+        'debugpy.wait_for_client()") with workers(1). PYTHONBREAKPOINT=0 turns breakpoint() off'
+    )
+
+
 def main() -> None:
     memory_folder, disk_folder, name, channels = sys.argv[1:]
     del sys.argv[1:]
@@ -101,6 +115,8 @@ def main() -> None:
     faulthandler.enable(**options)
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     _cache_only_settled_sources()
+    if not os.environ.get("PYTHONBREAKPOINT"):
+        sys.breakpointhook = _explain_breakpoint
 
     peer = WorkerPeer((memory_folder, disk_folder), name)
     try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,7 @@ class OnnxRuntime(Runtime):
         """Load a model; docs/models.md describes the options."""
         ort = import_optional("onnxruntime", "onnx", _PURPOSE)
         settings = ort.SessionOptions()
-        settings.intra_op_num_threads = _thread_count("threads", threads)
+        settings.intra_op_num_threads = _thread_count("threads", threads) or _workers_share()
         settings.inter_op_num_threads = _thread_count("inter_op_threads", inter_op_threads)
         if settings.inter_op_num_threads > 1:
             settings.execution_mode = ort.ExecutionMode.ORT_PARALLEL
@@ -123,6 +124,11 @@ def _thread_count(option: str, count: int | None) -> int:
     if count is not None and (not isinstance(count, int) or count < 1):
         raise LoadError(f"{option}={count!r}: give 1 or more, or omit it for one a core")
     return count or 0
+
+
+def _workers_share() -> int:
+    """Java's threadsPerWorker, for ONNX Runtime reads no variable itself. 0 is one a core."""
+    return int(os.environ.get("PACKCALL_THREADS", "0"))
 
 
 def _providers(ort: Any, names: str | Sequence[str], options: Mapping[str, Any]) -> list[Any]:

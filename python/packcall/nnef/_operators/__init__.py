@@ -22,6 +22,8 @@ from . import (
 from .sources import TRACT_TYPE_NAMES
 from .table import Table
 
+_GUARDED = True
+
 __all__ = ["TRACT_TYPE_NAMES", "standard", "tract_core"]
 
 _lock = threading.Lock()

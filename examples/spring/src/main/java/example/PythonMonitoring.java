@@ -19,7 +19,7 @@ class PythonMonitoring {
   HealthIndicator pythonHealthIndicator(Python python) {
     return () -> {
       Health health = python.health();
-      Status status = health.isHealthy() ? Status.UP : Status.DOWN;
+      Status status = health.isReady() ? Status.UP : Status.DOWN;
       return org.springframework.boot.health.contributor.Health.status(status)
           .withDetail("workers", health.workers())
           .withDetail("ready", health.readyWorkers())

@@ -135,12 +135,13 @@ final class ApiAccess extends Access {
   @Override
   public Health health(
       boolean healthy,
+      boolean ready,
       int workers,
       List<Long> pids,
       int queued,
       PoolCounts counts,
       String lastFailure) {
-    return new Health(healthy, workers, pids, queued, counts, lastFailure);
+    return new Health(healthy, ready, workers, pids, queued, counts, lastFailure);
   }
 
   @Override

@@ -13,8 +13,9 @@ public final class CallTimeoutException extends PackedException {
   }
 
   /**
-   * {@return whether the work has ended} On workers it always has. In-process, native code such as
-   * a sleep runs on until it returns to Python.
+   * {@return whether the work has ended} In-process, native code such as a sleep runs on until it
+   * returns to Python. On workers it has ended, unless {@link Python.Builder#killGrace} is longer
+   * than a caller waits.
    */
   public boolean stopped() {
     return stopped;

@@ -12,6 +12,7 @@ import org.packcall.internal.core.PoolCounts;
 public final class Health {
 
   private final boolean healthy;
+  private final boolean ready;
   private final int workers;
   private final List<Long> pids;
   private final int queued;
@@ -20,12 +21,14 @@ public final class Health {
 
   Health(
       boolean healthy,
+      boolean ready,
       int workers,
       List<Long> pids,
       int queued,
       PoolCounts counts,
       String lastFailure) {
     this.healthy = healthy;
+    this.ready = ready;
     this.workers = workers;
     this.pids = List.copyOf(pids);
     this.queued = queued;
@@ -39,6 +42,15 @@ public final class Health {
    */
   public boolean isHealthy() {
     return healthy;
+  }
+
+  /**
+   * Returns whether a call can be answered now. On a pool, the queue has room, and some worker is
+   * up that is neither catching up on set-up nor held by calls that will not stop; being busy is no
+   * obstacle. In-process, this Python is open, and no cancelled call is stuck with the GIL.
+   */
+  public boolean isReady() {
+    return ready;
   }
 
   /** Returns the number of workers that the pool was built with. */
@@ -97,7 +109,7 @@ public final class Health {
         Locale.ROOT,
         "Health[%s, workers=%d/%d, queued=%d, calls=%d, timeouts=%d, deaths=%d, restarts=%d,"
             + " rejected=%d]",
-        healthy ? "healthy" : "unhealthy",
+        (healthy ? "healthy" : "unhealthy") + (ready ? "" : ", not ready"),
         readyWorkers(),
         workers,
         queued,

@@ -1,7 +1,6 @@
 package org.packcall;
 
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import org.packcall.internal.core.SetupStep;
@@ -24,6 +23,10 @@ final class ModelLink {
   private final Function follow;
   private final Function function;
 
+  // Found now, since a lookup waits for a free worker.
+  private final Function sample;
+  private final Function summarize;
+
   /** Null until loaded and once closed. Never changed in place, as the pool keeps it. */
   private volatile Map<String, Object> description;
 
@@ -37,6 +40,8 @@ final class ModelLink {
     key = "served_" + Long.toHexString(py.scope.id) + "_" + COUNT.incrementAndGet();
     attempt = py.function(MODULE, "sync");
     follow = py.function(MODULE, "follow");
+    sample = py.function(MODULE, "sample");
+    summarize = py.function(MODULE, "stats");
     Map<String, Object> first = new HashMap<>();
     first.putAll(Map.of("is_model", isModel, "source", source, "names", Map.of()));
     first.putAll(Map.of("version", 0, "warm_ups", 0));
@@ -87,9 +92,8 @@ final class ModelLink {
 
   BatchStats stats() {
     requireOpen();
-    List<Object> samples =
-        py.scope.interpreters.askEach(py.scope, py.function(MODULE, "sample"), key);
-    return BatchStats.fromPython((Map<?, ?>) ask(py, "stats", samples));
+    return BatchStats.fromPython(
+        (Map<?, ?>) py.scope.interpreters.askEach(py.scope, sample, key, summarize));
   }
 
   synchronized void close() {
@@ -137,7 +141,9 @@ final class ModelLink {
   private void unload() {
     step.release();
     if (!py.scope.isClosed()) { // Otherwise Python has closed it already.
-      SetupStep closing = SetupStep.of("close " + key, "call", py.function(MODULE, "close"), key);
+      SetupStep closing =
+          SetupStep.of(
+              SetupStep.Effect.PASSES, "close " + key, "call", py.function(MODULE, "close"), key);
       py.scope.interpreters.setUp(py.scope, closing).release();
     }
   }

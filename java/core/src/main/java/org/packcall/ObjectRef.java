@@ -112,7 +112,7 @@ public final class ObjectRef extends TVMValue {
    * @return the result, which is owned
    */
   public TVMValue call(String method, Object... args) {
-    Call call = Call.named(scope(), "call_method", scope().timeoutNanos, this, method);
+    Call call = Call.forUser(scope(), "call_method", scope().timeoutNanos, this, method);
     call.counted = true;
     return call.hideArguments().putAll(args == null ? new Object[1] : args).finishValue();
   }

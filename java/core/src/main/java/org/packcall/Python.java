@@ -5,14 +5,18 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.function.IntFunction;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.packcall.internal.core.Call;
 import org.packcall.internal.core.Claim;
 import org.packcall.internal.core.Scope;
 import org.packcall.internal.core.SetupStep;
+import org.packcall.internal.core.SetupStep.Effect;
 import org.packcall.internal.tensor.TensorInfo;
 
 /**
@@ -59,7 +63,7 @@ public final class Python implements AutoCloseable {
 
   TVMValue setUp(String key, String builtin, Object... args) {
     scope.checkOpen();
-    return scope.interpreters.setUp(scope, SetupStep.of(key, builtin, args));
+    return scope.interpreters.setUp(scope, SetupStep.of(Effect.LASTS, key, builtin, args));
   }
 
   /**
@@ -70,7 +74,8 @@ public final class Python implements AutoCloseable {
   public void exec(String code) {
     scope.checkOpen();
     Object[] args = {scope.id, Objects.requireNonNull(code, "code")};
-    scope.interpreters.setUp(scope, new SetupStep(null, "exec", args, args, scope.timeoutNanos));
+    scope.interpreters.setUp(
+        scope, new SetupStep(Effect.LASTS, null, "exec", args, args, scope.timeoutNanos));
   }
 
   /**
@@ -81,7 +86,7 @@ public final class Python implements AutoCloseable {
    */
   public TVMValue eval(String expression) {
     Call call =
-        Call.named(
+        Call.forUser(
             scope, "eval", scope.timeoutNanos, Objects.requireNonNull(expression, "expression"));
     call.counted = true;
     return call.finishValue();
@@ -160,6 +165,27 @@ public final class Python implements AutoCloseable {
    */
   public <T> T bind(String module, Class<T> type) {
     return importModule(module).as(type);
+  }
+
+  /**
+   * Makes an object that every worker builds for itself, and builds again after a crash or a
+   * reload. Its calls go to any worker, so what one of them changes in it, changes in that worker
+   * alone.
+   *
+   * @param factory a class or a function, as "module:name"
+   * @param args its arguments, which are kept for the workers that start later
+   * @return an owned handle
+   */
+  public ObjectRef create(String factory, Object... args) {
+    scope.checkOpen();
+    if (!factory.matches("(?U)[\\w.]+:[\\w.]+")) {
+      throw new IllegalArgumentException(
+          "create(\"" + factory + "\"): name a class or a function, as \"package.module:Name\"");
+    }
+    Object[] all =
+        Stream.concat(Stream.of(factory), args == null ? Stream.of((Object) null) : Stream.of(args))
+            .toArray();
+    return scope.interpreters.shared(scope, true, "create", all).asObjectRef();
   }
 
   /**
@@ -244,7 +270,8 @@ public final class Python implements AutoCloseable {
     };
     Object[] replayed = {scope.id, name, function, true};
     try {
-      scope.interpreters.setUp(scope, new SetupStep("name " + name, "register", args, replayed, 0));
+      scope.interpreters.setUp(
+          scope, new SetupStep(Effect.SETS, "name " + name, "register", args, replayed, 0));
     } catch (PythonException failure) {
       throw refusal(failure, "ValueError", "TypeError");
     }
@@ -257,7 +284,9 @@ public final class Python implements AutoCloseable {
    * @return whether it was there
    */
   public boolean remove(String name) {
-    return setUp("name " + name, "remove", name).asBoolean();
+    scope.checkOpen();
+    SetupStep step = SetupStep.of(Effect.UNSETS, "name " + name, "remove", name);
+    return scope.interpreters.setUp(scope, step).asBoolean();
   }
 
   /** {@return the names in the registry, sorted} */
@@ -348,7 +377,7 @@ public final class Python implements AutoCloseable {
 
   /** {@return the state and counters of the workers, without waiting for any} */
   public Health health() {
-    return scope.interpreters.health();
+    return scope.interpreters.health(scope);
   }
 
   /** Releases this object's handles and names, and stops its workers. It may be called again. */
@@ -476,7 +505,7 @@ public final class Python implements AutoCloseable {
     }
 
     /**
-     * Replaces a worker after so many calls.
+     * Replaces a worker after so many calls. It goes on answering until its successor is ready.
      *
      * @param count by default, never
      * @return this
@@ -494,6 +523,93 @@ public final class Python implements AutoCloseable {
      */
     public Builder recycleAfterBytes(long bytes) {
       startup.recycleAfterBytes = poolSetting("recycleAfterBytes", bytes, 1);
+      return this;
+    }
+
+    /**
+     * Keeps more workers set up but idle, to take over at once from one that is lost or recycled.
+     *
+     * @param count by default none
+     * @return this
+     */
+    public Builder spareWorkers(int count) {
+      startup.spares = (int) poolSetting("spareWorkers", count, 0);
+      return this;
+    }
+
+    /**
+     * Sets how long a cancelled call may take to end, before its worker is killed. Its caller waits
+     * for no more than 200 ms of that.
+     *
+     * @param grace by default 200 ms
+     * @return this
+     */
+    public Builder killGrace(Duration grace) {
+      startup.graceNanos =
+          poolSetting("killGrace", grace.isZero() ? 1 : positiveNanos(grace, "killGrace"), 1);
+      return this;
+    }
+
+    /**
+     * Sets how many threads torch, BLAS, ONNX Runtime and their like use in each worker.
+     *
+     * @param count by default the cores divided among the workers, unless OMP_NUM_THREADS is set
+     * @return this
+     */
+    public Builder threadsPerWorker(int count) {
+      startup.threads = (int) poolSetting("threadsPerWorker", count, 1);
+      return this;
+    }
+
+    /**
+     * Sets an environment variable in every worker.
+     *
+     * @param name the variable
+     * @param value its value
+     * @return this
+     */
+    public Builder env(String name, String value) {
+      Startup.checkVariable(name, value);
+      return env(index -> Map.of(name, value));
+    }
+
+    /**
+     * Sets environment variables that differ among the workers. A later setting wins.
+     *
+     * @param variables asked once for each index from 0 to n-1, which a replacement keeps
+     * @return this
+     */
+    public Builder env(IntFunction<Map<String, String>> variables) {
+      startup.variables.add(Objects.requireNonNull(variables, "variables"));
+      startup.poolOption = "env";
+      return this;
+    }
+
+    /**
+     * Chooses the workers' working folder.
+     *
+     * @param folder which must exist; by default the JVM's
+     * @return this
+     */
+    public Builder directory(Path folder) {
+      if (!Files.isDirectory(folder)) {
+        throw new IllegalArgumentException(
+            "directory: there is no folder " + folder.toAbsolutePath());
+      }
+      startup.directory = folder.toAbsolutePath();
+      startup.poolOption = "directory";
+      return this;
+    }
+
+    /**
+     * Sends entries with every call, such as an MDC or a trace parent. Python reads them from
+     * {@code packcall.context()}, and routed log lines begin with them.
+     *
+     * @param entries asked on the calling thread; it may give null, and must not call Python
+     * @return this
+     */
+    public Builder context(Supplier<? extends Map<String, String>> entries) {
+      startup.context = Objects.requireNonNull(entries, "entries");
       return this;
     }
 

@@ -3,8 +3,12 @@ package org.packcall;
 import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.function.IntFunction;
+import java.util.function.Supplier;
 import org.packcall.internal.core.Logs;
 import org.packcall.internal.core.Scope;
 import org.packcall.internal.embed.InProcess;
@@ -20,14 +24,20 @@ final class Startup {
   final List<Path> paths = new ArrayList<>();
   final List<String> resources = new ArrayList<>();
   final List<Path> requirements = new ArrayList<>();
+  final List<IntFunction<Map<String, String>>> variables = new ArrayList<>();
+  Supplier<? extends Map<String, String>> context;
   Path executable;
+  Path directory;
   ClassLoader loader;
   int workers;
+  int spares;
+  int threads;
   int callsPerWorker = 1;
   int maxQueue = 1024;
   long recycleAfterCalls;
   long recycleAfterBytes;
   long timeoutNanos;
+  long graceNanos = TimeUnit.MILLISECONDS.toNanos(200);
   long startTimeoutNanos = TimeUnit.MINUTES.toNanos(5);
   boolean routeLogging;
   boolean routeOutput;
@@ -41,8 +51,8 @@ final class Startup {
       throw new IllegalStateException(
           poolOption + " applies only to worker processes; add workers(n)");
     }
-    ClassLoader context = loader != null ? loader : Thread.currentThread().getContextClassLoader();
-    ClassLoader application = context != null ? context : Python.class.getClassLoader();
+    ClassLoader given = loader != null ? loader : Thread.currentThread().getContextClassLoader();
+    ClassLoader application = given != null ? given : Python.class.getClassLoader();
     Python python = new Python(openScope(application));
     DefaultPython.opened(python);
     try {
@@ -51,6 +61,7 @@ final class Startup {
       python.close();
       throw failure;
     }
+    python.scope.context = context;
     return python;
   }
 
@@ -61,18 +72,54 @@ final class Startup {
       Platform.residentBytes(); // refuses where it cannot be measured
     }
     if (workers > 0) {
+      List<Map<String, String>> places = variablesByPlace();
+      Installation python = Installation.find(chosen, places.get(0));
       return WorkerPool.start(
-          new LocalLauncher(Installation.find(chosen)),
+          new LocalLauncher(python, directory, threads, workers),
           new PoolOptions(
-              workers,
+              places,
+              spares,
               callsPerWorker,
               maxQueue,
               recycleAfterCalls,
               recycleAfterBytes,
               timeoutNanos,
+              graceNanos,
               startTimeoutNanos));
     }
     return InProcess.open(chosen, timeoutNanos, application);
+  }
+
+  private List<Map<String, String>> variablesByPlace() {
+    List<Map<String, String>> places = new ArrayList<>();
+    for (int index = 0; index < workers; index++) {
+      Map<String, String> merged = new HashMap<>();
+      for (IntFunction<Map<String, String>> source : variables) {
+        Map<String, String> given = source.apply(index);
+        if (given == null) {
+          throw new IllegalArgumentException(
+              "env gave null for worker " + index + "; give Map.of() for no variables");
+        }
+        given.forEach(Startup::checkVariable);
+        merged.putAll(given);
+      }
+      places.add(merged);
+    }
+    return places;
+  }
+
+  static void checkVariable(String name, String value) {
+    if (name == null || name.isEmpty() || name.contains("=") || name.contains("\0")) {
+      throw new IllegalArgumentException(
+          "env: '" + name + "' cannot name a variable; give the name alone, with no = or NUL");
+    }
+    if (value == null || value.contains("\0")) {
+      throw new IllegalArgumentException("env: give " + name + " a value, with no NUL in it");
+    }
+    if (!Platform.FILE_NAMES.newEncoder().canEncode(name + value)) {
+      throw new IllegalArgumentException(
+          "env: this JVM cannot pass on the letters in " + name + "; run it with LC_ALL=C.UTF-8");
+    }
   }
 
   private void configure(Python python, ClassLoader application) {

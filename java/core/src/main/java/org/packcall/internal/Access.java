@@ -103,6 +103,7 @@ public abstract class Access {
 
   public abstract Health health(
       boolean healthy,
+      boolean ready,
       int workers,
       List<Long> pids,
       int queued,

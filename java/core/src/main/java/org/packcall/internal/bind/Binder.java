@@ -17,7 +17,9 @@ import org.packcall.internal.convert.Descriptions;
 import org.packcall.internal.convert.JavaType;
 import org.packcall.internal.convert.RecordValue;
 import org.packcall.internal.convert.WithEnums;
+import org.packcall.internal.core.Remote;
 import org.packcall.internal.core.Scope;
+import org.packcall.internal.core.SetupStep;
 import org.packcall.internal.wire.Mismatch;
 
 /** To an interface: implements it with a function, or with the members of a module or object. */
@@ -82,7 +84,7 @@ public final class Binder implements Coercion {
       for (int i = 0; i < handles.length; i++) {
         BoundMethod method = all.get(i);
         if (method.closes) {
-          targets[i] = new Closer(source, findClose(source), members);
+          targets[i] = new Closer(source, findClose(source, method), members);
           handles[i] = BoundMethod.RUN;
           continue;
         }
@@ -93,7 +95,7 @@ public final class Binder implements Coercion {
           function = member(source, method, isFunctional);
           members.add(function);
         }
-        targets[i] = function;
+        targets[i] = method.timed(function);
         handles[i] = method.handleFor(function);
       }
     } catch (RuntimeException failure) {
@@ -150,13 +152,13 @@ public final class Binder implements Coercion {
   }
 
   /** Null where the source has nothing to close. */
-  private static Function findClose(TVMValue source) {
+  private static Function findClose(TVMValue source, BoundMethod method) {
     if (source instanceof Function) {
       return null;
     }
     Scope scope = API.claim(source).scope;
     TVMValue found = scope.interpreters.shared(scope, false, "bind_close", source);
-    return API.unowned(found.asFunction(), "close", false);
+    return method.timed(API.unowned(found.asFunction(), "close", false));
   }
 
   /** The close() of a bound AutoCloseable: Python's own if there is one, then the handles. */
@@ -178,7 +180,16 @@ public final class Binder implements Coercion {
         return;
       }
       try (close) {
-        if (close != null) {
+        if (source instanceof ObjectRef
+            && !API.claim(source).scope.isClosed()
+            && !(API.claim(source).target instanceof Remote)) {
+          Scope scope = API.claim(source).scope; // every worker has made one
+          Object[] args = {close};
+          SetupStep step =
+              new SetupStep(
+                  SetupStep.Effect.PASSES, "close", "call", args, args, API.timeoutNanos(close));
+          scope.interpreters.setUp(scope, step).release();
+        } else if (close != null) {
           new Invocation(close).invoke(Coercions.of(void.class));
         }
       } finally {

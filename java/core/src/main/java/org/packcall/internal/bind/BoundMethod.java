@@ -10,6 +10,7 @@ import java.lang.invoke.MethodType;
 import java.lang.reflect.Array;
 import java.lang.reflect.Method;
 import java.lang.reflect.Parameter;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -21,6 +22,7 @@ import java.util.stream.Stream;
 import org.packcall.Function;
 import org.packcall.Keyword;
 import org.packcall.PythonName;
+import org.packcall.Timeout;
 import org.packcall.internal.convert.Coercion;
 import org.packcall.internal.convert.Coercions;
 import org.packcall.internal.convert.JavaType;
@@ -51,6 +53,9 @@ final class BoundMethod {
   /** For each parameter, its keyword or null. */
   private final String[] keywordOf;
 
+  /** Null unless it has a deadline of its own. */
+  private final Timeout timeout;
+
   private final Class<?> returned;
   private final Coercion result;
   private final MethodType erased;
@@ -64,6 +69,12 @@ final class BoundMethod {
     PythonName given = method.getAnnotation(PythonName.class);
     pythonName = given == null ? javaName : given.value();
     closes = AutoCloseable.class.isAssignableFrom(owner.raw()) && Callbacks.isClose(method);
+    Timeout own = method.getAnnotation(Timeout.class);
+    timeout = own != null ? own : method.getDeclaringClass().getAnnotation(Timeout.class);
+    if (timeout != null && timeout.millis() < 1) {
+      throw new Mismatch(
+          javaName + " has @Timeout(millis = " + timeout.millis() + "); give 1 or more");
+    }
     Parameter[] parameters = method.getParameters();
     keywordOf = new String[parameters.length];
     for (int i = 0; i < parameters.length; i++) {
@@ -91,6 +102,10 @@ final class BoundMethod {
             .asType(erased);
     direct =
         isDeferred || isVarargs || !keywords.isEmpty() ? null : chain(method.getParameterTypes());
+  }
+
+  Function timed(Function function) {
+    return timeout == null ? function : function.withTimeout(Duration.ofMillis(timeout.millis()));
   }
 
   MethodHandle handleFor(Function function) {

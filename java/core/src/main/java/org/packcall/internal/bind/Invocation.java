@@ -40,9 +40,12 @@ public final class Invocation {
   }
 
   public CompletableFuture<Object> invokeAsync(Coercion target) {
-    return API.isLocal(function)
-        ? Task.start(Threads::background, timed(localCall(target)), () -> {})
-        : begin(target).finishAsync(target);
+    if (!API.isLocal(function)) {
+      return begin(target).finishAsync(target);
+    }
+    Task<Object> task = new Task<>(timed(localCall(target)), () -> {});
+    Threads.background(task);
+    return task;
   }
 
   public Stream<Object> stream(Coercion item) {

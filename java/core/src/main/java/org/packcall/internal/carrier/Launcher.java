@@ -1,6 +1,7 @@
 package org.packcall.internal.carrier;
 
 import java.io.IOException;
+import java.util.Map;
 import java.util.function.Consumer;
 import org.packcall.internal.tensor.Storage;
 
@@ -20,10 +21,13 @@ public interface Launcher {
   }
 
   /** The worker will open {@code links} links for Java's calls. */
-  Child launch(int links) throws IOException;
+  Child launch(int links, Map<String, String> variables) throws IOException;
 
   /** Zeroed memory that every worker can use with no copy. */
   Storage allocate(long bytes);
+
+  /** Is called often, to put back what another program has removed. It must not block. */
+  void repair();
 
   /** For when no worker is left. */
   void close();

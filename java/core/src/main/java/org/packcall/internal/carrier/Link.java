@@ -22,6 +22,11 @@ public interface Link {
     long sleepMillis() throws Closed;
   }
 
+  /** Comes before any use, and {@link #leave} after. False if it has been closed. */
+  boolean enter();
+
+  void leave();
+
   /** Sends the frame up to its position. */
   void send(Frame frame, Patience patience) throws Closed;
 

@@ -24,6 +24,14 @@ public interface TensorCarrier {
   /** A tensor that Python has described. On success it takes over {@code keeper}. */
   Storage view(Remote keeper, String file, long offset, long bytes) throws IOException;
 
+  /**
+   * Whether tensors have crossed since the last {@link #trim}, or it left something for the next.
+   */
+  boolean needsTrim();
+
+  /** Frees the room that has not been wanted since the last time. */
+  void trim();
+
   /** For when the process has ended. */
   void close();
 }

@@ -40,9 +40,9 @@ public final class WorkerProcess {
     Threads.daemon(
             "packcall-watch-" + pid(),
             () -> {
-              waitForExit();
+              Threads.persist(this::waitForExit);
               exited.countDown();
-              onExit.run();
+              Threads.persist(onExit);
             })
         .start();
   }
@@ -62,8 +62,12 @@ public final class WorkerProcess {
     try (InputStream stderr = process.getErrorStream()) {
       for (int count; (count = stderr.read(bytes)) > 0; ) {
         keep(bytes, count);
-        System.err.write(bytes, 0, count);
-        System.err.flush();
+        try {
+          System.err.write(bytes, 0, count);
+          System.err.flush();
+        } catch (RuntimeException | VirtualMachineError unwritten) {
+          // With this thread gone, the worker's own writes would fail.
+        }
       }
     } catch (IOException closed) {
       // The process has ended.
@@ -109,8 +113,12 @@ public final class WorkerProcess {
     if (killedBecause == null) {
       killedBecause = because;
     }
-    List<ProcessHandle> descendants = process.descendants().toList();
-    process.toHandle().destroyForcibly();
+    List<ProcessHandle> descendants;
+    try {
+      descendants = process.descendants().toList();
+    } finally {
+      process.toHandle().destroyForcibly();
+    }
     descendants.forEach(ProcessHandle::destroyForcibly);
   }
 

@@ -56,6 +56,9 @@ public final class ValueWriter {
   private final List<RecordShape> otherSchemas = new ArrayList<>();
   private final List<Object> ancestors = new ArrayList<>();
 
+  private boolean measures;
+  private Repeats repeats;
+
   public ValueWriter(Message out) {
     this.out = out;
   }
@@ -75,6 +78,9 @@ public final class ValueWriter {
   }
 
   public void reset() {
+    if (!ancestors.isEmpty()) { // left by a StackOverflowError
+      ancestors.clear();
+    }
     if (firstSchema != null) {
       firstSchema = null;
       otherSchemas.clear();
@@ -96,6 +102,11 @@ public final class ValueWriter {
   void writeString(String textOrNull) {
     if (textOrNull == null) {
       out.putByte(Wire.NONE);
+    } else if (out.position > Repeats.FROM_BYTES
+        && textOrNull.length() > 100
+        && measures
+        && ancestors.size() < Wire.MAX_NESTING) {
+      writeMeasured((writer, text) -> writer.out.putString((String) text), textOrNull);
     } else {
       out.putString(textOrNull);
     }
@@ -107,7 +118,7 @@ public final class ValueWriter {
     } else if (value instanceof Integer number) {
       write(number.longValue());
     } else if (value instanceof String text) {
-      out.putString(text);
+      writeString(text);
     } else if (value instanceof Double number) {
       write(number.doubleValue());
     } else if (value == null) {
@@ -125,8 +136,46 @@ public final class ValueWriter {
     Encoder encoder = encoders.get(value.getClass());
     if (encoder instanceof FlatRecord flat && ancestors.size() < Wire.MAX_NESTING) {
       writeRecord(flat.shape, value);
+    } else if (ancestors.isEmpty()) {
+      writeOutermost(encoder, value);
+    } else if (out.position > Repeats.FROM_BYTES && measures) {
+      writeMeasured(encoder, value);
     } else {
       writeAsAncestor(encoder, value);
+    }
+  }
+
+  private void writeOutermost(Encoder encoder, Object value) {
+    int position = out.position;
+    int handles = out.outgoing.size();
+    RecordShape first = firstSchema;
+    int schemas = otherSchemas.size();
+    boolean isWhole;
+    measures = true;
+    try {
+      writeAsAncestor(encoder, value);
+      isWhole = repeats == null || repeats.skipped == 0;
+    } finally {
+      measures = false;
+      repeats = null;
+    }
+    if (!isWhole) {
+      out.position = position;
+      out.dropOutgoing(handles);
+      firstSchema = first;
+      otherSchemas.subList(schemas, otherSchemas.size()).clear();
+      writeAsAncestor(encoder, value);
+    }
+  }
+
+  private void writeMeasured(Encoder encoder, Object value) {
+    if (repeats == null) {
+      repeats = new Repeats();
+    }
+    if (!repeats.skip(value, out.position)) {
+      long start = out.position + repeats.skipped;
+      writeAsAncestor(encoder, value);
+      repeats.note(value, out.position + repeats.skipped - start);
     }
   }
 

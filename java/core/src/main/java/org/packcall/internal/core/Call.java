@@ -4,12 +4,16 @@ import static org.packcall.internal.Access.API;
 
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import org.packcall.Function;
 import org.packcall.TVMValue;
 import org.packcall.internal.Failures;
 import org.packcall.internal.convert.Coercion;
+import org.packcall.internal.util.Buffers.Region;
+import org.packcall.internal.util.Deadline;
+import org.packcall.internal.util.Regions;
 import org.packcall.internal.wire.Mismatch;
 import org.packcall.internal.wire.Wire;
 
@@ -22,7 +26,9 @@ public final class Call extends Message {
   private static final AtomicIntegerFieldUpdater<Call> SHARERS =
       AtomicIntegerFieldUpdater.newUpdater(Call.class, "sharers");
 
-  private final boolean pooled;
+  /** The frame of a call that is not pooled, which goes back when it is closed; else null. */
+  private final Region lent;
+
   private volatile int leased = 1;
 
   /** How many besides the caller have yet to close it. */
@@ -39,6 +45,9 @@ public final class Call extends Message {
   /** 0 for no deadline. */
   public long timeoutNanos;
 
+  /** Of a call that has been waiting for a thread; null if its time starts as it is made. */
+  private Deadline running;
+
   public int retries;
 
   /** Whether this is the user's call, not one of the library's. */
@@ -52,9 +61,9 @@ public final class Call extends Message {
   volatile boolean cancelled;
 
   /** It starts out leased. */
-  Call(int firstId, boolean pooled) {
-    super(ByteBuffer.allocateDirect(Wire.FRAME_BYTES));
-    this.pooled = pooled;
+  Call(int firstId, Region lent) {
+    super(lent == null ? ByteBuffer.allocateDirect(Wire.FRAME_BYTES) : lent.buffer);
+    this.lent = lent;
     id = firstId;
   }
 
@@ -69,9 +78,7 @@ public final class Call extends Message {
   /** {@code flags} is {@link Wire#TYPED} if the result will be converted to a known type. */
   public static Call to(Function function, int flags) {
     API.claim(function).check();
-    Call call =
-        CallPool.lease()
-            .begin(API.claim(function).scope, Wire.CALL, flags, API.timeoutNanos(function));
+    Call call = inContext(API.claim(function).scope, flags, API.timeoutNanos(function));
     call.function = function;
     call.retries = API.retries(function);
     call.counted = true;
@@ -82,6 +89,22 @@ public final class Call extends Message {
     scope.checkOpen();
     Call call = CallPool.lease().begin(scope, Wire.CALL, 0, timeoutNanos);
     return call.put(builtin).hideArguments().putAll(args);
+  }
+
+  /** As {@link #named}, for a built-in that runs the user's code. */
+  public static Call forUser(Scope scope, String builtin, long timeoutNanos, Object... args) {
+    scope.checkOpen();
+    return inContext(scope, 0, timeoutNanos).put(builtin).hideArguments().putAll(args);
+  }
+
+  private static Call inContext(Scope scope, int flags, long timeoutNanos) {
+    if (scope.context == null) {
+      return CallPool.lease().begin(scope, Wire.CALL, flags, timeoutNanos);
+    }
+    Map<String, String> entries = scope.context.get();
+    return CallPool.lease()
+        .begin(scope, Wire.CALL, flags | Wire.CONTEXT, timeoutNanos)
+        .write(entries == null ? Map.of() : entries, "context");
   }
 
   /** A call that was encoded before. It takes over a count on what each handle holds. */
@@ -108,11 +131,16 @@ public final class Call extends Message {
       scope = owner;
     }
     timeoutNanos = timeout;
+    running = null;
     retries = 0;
     counted = false;
     hidden = 0;
     start(kind, flags);
     return this;
+  }
+
+  public Deadline deadline() {
+    return running != null ? running : Deadline.after(timeoutNanos);
   }
 
   /** The bytes so far, of a call that has not been sealed. */
@@ -198,7 +226,7 @@ public final class Call extends Message {
 
   /** Gives the call its id, by which the built-in "cancel" finds it. */
   public int nextId() {
-    return id += pooled ? CallPool.ID_STEP : 0;
+    return id += lent == null ? CallPool.ID_STEP : 0;
   }
 
   /** Shows the call to the thread that looks for interrupted callers. */
@@ -278,8 +306,9 @@ public final class Call extends Message {
       close();
       throw released;
     }
-    Task<Object> task =
-        Task.start(scope.interpreters.executor(), () -> finish(target), this::close);
+    running = Deadline.after(timeoutNanos);
+    Task<Object> task = new Task<>(() -> finish(target), this::close);
+    task.startIn(scope.interpreters.lanes(), running);
     task.whenComplete((result, failure) -> API.claim(kept).release());
     return task;
   }
@@ -312,10 +341,10 @@ public final class Call extends Message {
     clear();
     shrink();
     function = null;
-    if (pooled) {
+    if (lent == null) {
       LEASED.lazySet(this, 0);
-    } else {
-      CallPool.forget(this);
+    } else if (CallPool.forget(this)) {
+      Regions.giveBack(lent);
     }
   }
 }

@@ -5,6 +5,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.Consumer;
+import org.packcall.internal.util.Regions;
+import org.packcall.internal.wire.Wire;
 
 /** Lends out {@link Call}s, with their frames. {@link Call#close} gives one back. */
 public final class CallPool {
@@ -33,18 +35,19 @@ public final class CallPool {
       int slot = (first + i) % SIZE;
       Call call = SLOTS.get(slot);
       if (call == null
-          ? SLOTS.compareAndSet(slot, null, call = new Call(slot + 1, true))
+          ? SLOTS.compareAndSet(slot, null, call = new Call(slot + 1, null))
           : !call.isLeased() && call.tryLease()) {
         return call;
       }
     }
-    Call extra = new Call(EXTRA_COUNT.incrementAndGet() * ID_STEP - 1, false);
+    Call extra =
+        new Call(EXTRA_COUNT.incrementAndGet() * ID_STEP - 1, Regions.take(Wire.FRAME_BYTES));
     EXTRA.add(extra);
     return extra;
   }
 
-  static void forget(Call extra) {
-    EXTRA.remove(extra);
+  static boolean forget(Call extra) {
+    return EXTRA.remove(extra);
   }
 
   public static void forEachLeased(Consumer<Call> action) {

@@ -5,6 +5,13 @@ import java.util.Arrays;
 
 /** One Java object's count on a resource. It ends on release, on close, or with the object. */
 public final class Claim extends PhantomReference<Object> {
+  /** The kind of a claim whose holder is a buffer, which nobody could release. */
+  public static final String BUFFER = "a buffer";
+
+  // What the collector has found, for Pressure.
+  static volatile boolean sawOwnedDropped;
+  static volatile long bufferDroppedAt = System.nanoTime();
+
   private static volatile boolean tracing;
 
   public final Scope scope;
@@ -75,6 +82,19 @@ public final class Claim extends PhantomReference<Object> {
     if (scope.unlink(this)) {
       releaseTarget();
     }
+  }
+
+  /** For when the holder has been collected. */
+  void dropped() {
+    if (!scope.unlink(this)) {
+      return;
+    }
+    if (owned) {
+      sawOwnedDropped = true;
+    } else if (kind.equals(BUFFER)) {
+      bufferDroppedAt = System.nanoTime();
+    }
+    releaseTarget();
   }
 
   private void releaseTarget() {

@@ -32,6 +32,7 @@ public final class Cursor extends Spliterators.AbstractSpliterator<Object> {
     this.scope = API.claim(source).scope;
     try (TVMValue cursor = scope.builtin("cursor", source)) {
       this.handle = API.duplicate(cursor, owned);
+      ((Remote) API.claim(cursor).target).holdAsStream();
     }
     this.step = Coercions.collectionOf(item, List.class);
     this.timeoutNanos = timeoutNanos;
@@ -70,7 +71,7 @@ public final class Cursor extends Spliterators.AbstractSpliterator<Object> {
     }
     List<?> next = null;
     try {
-      next = (List<?>) Call.named(scope, "advance", timeoutNanos, handle).finish(step);
+      next = (List<?>) Call.forUser(scope, "advance", timeoutNanos, handle).finish(step);
     } finally {
       boolean ends;
       synchronized (this) {
@@ -100,7 +101,7 @@ public final class Cursor extends Spliterators.AbstractSpliterator<Object> {
   private void finish(boolean suspended) {
     try {
       if (suspended && !scope.isClosed()) {
-        Call.named(scope, "close_cursor", timeoutNanos, handle).finishValue();
+        Call.forUser(scope, "close_cursor", timeoutNanos, handle).finishValue();
       }
     } catch (WorkerDiedException gone) {
       Threads.log(System.Logger.Level.DEBUG, "a generator died with its worker", gone);

@@ -38,7 +38,7 @@ final class Helper {
   static Helper ofThisThread() {
     WeakReference<Helper> known = OWN.get();
     Helper helper = known == null ? null : known.get();
-    if (helper == null || helper.isStuck() || helper.next.get() == RETIRED) {
+    if (helper == null || helper.isStuck() || helper.isRetired()) {
       helper = new Helper();
       if (!Threads.onVirtualThread()) {
         OWN.set(new WeakReference<>(helper));
@@ -52,19 +52,19 @@ final class Helper {
     if (!next.compareAndSet(null, work)) {
       return false;
     }
-    if (started) {
-      wake();
-      return true;
-    }
-    started = true;
-    Thread caller = Threads.onVirtualThread() ? null : Thread.currentThread();
     try {
-      Threads.background(() -> serve(caller));
-    } catch (OutOfMemoryError noThread) {
-      next.set(RETIRED);
-      throw noThread;
+      if (started) {
+        wake();
+      } else {
+        Thread caller = Threads.onVirtualThread() ? null : Thread.currentThread();
+        Threads.background(() -> serve(caller));
+      }
+    } catch (VirtualMachineError noThreadOrStack) {
+      if (next.compareAndSet(work, started ? null : RETIRED)) { // or it has been taken after all
+        throw noThreadOrStack;
+      }
     }
-    return true;
+    return started = true;
   }
 
   void wake() {
@@ -75,12 +75,18 @@ final class Helper {
     thread = Thread.currentThread();
     do {
       runNext();
-    } while (caller != null && linger(caller) || !next.compareAndSet(null, RETIRED));
+    } while (caller != null && linger(caller)
+        || !(next.compareAndSet(null, RETIRED) || isRetired()));
   }
 
   /** Returns whether work has come. */
   private boolean linger(Thread caller) {
-    boolean wanted = ownSpinner.spinUntil(this::hasWork);
+    boolean wanted;
+    try {
+      wanted = ownSpinner.spinUntil(this::hasWork);
+    } catch (OutOfMemoryError cannotSpin) {
+      wanted = false;
+    }
     for (long nap = FIRST_NAP_NANOS; !wanted && nap < LINGER_NANOS && caller.isAlive(); nap *= 2) {
       Thread.interrupted(); // it would end every sleep
       LockSupport.parkNanos(this, nap);
@@ -106,10 +112,17 @@ final class Helper {
   }
 
   private boolean hasWork() {
-    return next.get() != null;
+    return next.get() != null && !isRetired();
+  }
+
+  private boolean isRetired() {
+    return next.get() == RETIRED;
   }
 
   private void runNext() {
-    next.getAndSet(null).run();
+    Runnable work = next.get();
+    if (work != null && work != RETIRED && next.compareAndSet(work, null)) {
+      work.run();
+    }
   }
 }

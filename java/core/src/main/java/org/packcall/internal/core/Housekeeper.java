@@ -8,6 +8,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.packcall.internal.util.Loaders;
+import org.packcall.internal.util.Regions;
 import org.packcall.internal.util.Threads;
 
 /**
@@ -26,6 +27,7 @@ public final class Housekeeper implements Runnable {
   private static final long BUSY_MILLIS = 10;
   private static final long IDLE_MILLIS = 50;
   private static final long RETIRE_MILLIS = 1000;
+  private static final long TRIM_NANOS = TimeUnit.SECONDS.toNanos(2);
   private static final AtomicBoolean RUNNING = new AtomicBoolean();
 
   private Housekeeper() {}
@@ -40,7 +42,7 @@ public final class Housekeeper implements Runnable {
   private static void start() {
     try {
       Threads.daemon("packcall-housekeeper", new Housekeeper()).start();
-    } catch (OutOfMemoryError noThread) {
+    } catch (VirtualMachineError noThread) {
       RUNNING.set(false);
       throw noThread;
     }
@@ -70,7 +72,7 @@ public final class Housekeeper implements Runnable {
 
   private static void end(Reference<?> dead) {
     if (dead instanceof Claim claim) {
-      claim.release();
+      claim.dropped();
     }
   }
 
@@ -78,9 +80,10 @@ public final class Housekeeper implements Runnable {
   public void run() {
     long pause = IDLE_MILLIS;
     long lastTick = System.nanoTime();
+    long lastTrim = lastTick;
     while (true) {
       try {
-        boolean idle = CHORES.isEmpty();
+        boolean idle = CHORES.isEmpty() && !Regions.hasSpares();
         Reference<?> dead = QUEUE.remove(!idle ? pause : Loaders.CAN_UNLOAD ? RETIRE_MILLIS : 0);
         if (idle && dead == null && retire()) {
           return;
@@ -90,12 +93,34 @@ public final class Housekeeper implements Runnable {
           lastTick = System.nanoTime();
           pause = IDLE_MILLIS;
           for (Chore chore : CHORES) {
-            pause = chore.tick() ? BUSY_MILLIS : pause;
+            pause = tick(chore) ? BUSY_MILLIS : pause;
           }
+          Collector.residentHeapBytes(); // which must see the heap's peaks
         }
-      } catch (InterruptedException | RuntimeException | OutOfMemoryError failure) {
-        Threads.log(System.Logger.Level.DEBUG, "housekeeping failed", failure);
+        if (lastTick - lastTrim > TRIM_NANOS) {
+          lastTrim = lastTick;
+          Regions.trim();
+        }
+      } catch (Throwable failure) {
+        report(failure);
       }
+    }
+  }
+
+  private static boolean tick(Chore chore) {
+    try {
+      return chore.tick();
+    } catch (Throwable failure) { // the other chores still have their turn
+      report(failure);
+      return false;
+    }
+  }
+
+  private static void report(Throwable failure) {
+    try {
+      Threads.log(System.Logger.Level.DEBUG, "housekeeping failed", failure);
+    } catch (Throwable cannotLog) {
+      // With a full heap even the message cannot be made.
     }
   }
 }

@@ -1,12 +1,12 @@
 package org.packcall.internal.core;
 
 import java.util.List;
-import java.util.concurrent.Executor;
 import org.packcall.Function;
 import org.packcall.Health;
 import org.packcall.NDArray;
 import org.packcall.TVMType;
 import org.packcall.TVMValue;
+import org.packcall.internal.util.Lanes;
 
 /**
  * What depends on how many interpreters stand behind a {@link Transport}. A transport to a single
@@ -14,7 +14,7 @@ import org.packcall.TVMValue;
  */
 public interface Interpreters {
   /** Where asynchronous calls run. They are cancelled by an interrupt. */
-  Executor executor();
+  Lanes lanes();
 
   /** Runs a built-in in every interpreter, including those that start later. */
   TVMValue setUp(Scope scope, SetupStep step);
@@ -28,8 +28,11 @@ public interface Interpreters {
   /** Says that one eager {@link #shared} handle takes the place of another. */
   default void succeed(TVMValue earlier, TVMValue later) {}
 
-  /** A quick function's plain result in each interpreter; null for one that has just died. */
-  List<Object> askEach(Scope scope, Function function, Object argument);
+  /**
+   * What {@code combine} makes of a list of a quick function's results, one from each interpreter
+   * that answers promptly. All are plain values.
+   */
+  Object askEach(Scope scope, Function function, Object argument, Function combine);
 
   /** A tensor of zeros that Python can use with no copy. */
   NDArray empty(Scope scope, long[] shape, TVMType type);
@@ -37,10 +40,10 @@ public interface Interpreters {
   /** The owner of what Python passes to callbacks. */
   Scope callbackScope();
 
-  /** Owned handles that Python holds, where asking cannot wait on a busy process. */
+  /** Owned handles that Python holds, in the interpreters that answer promptly. */
   List<String> pythonHandleSites();
 
   void reload();
 
-  Health health();
+  Health health(Scope scope);
 }

@@ -119,14 +119,19 @@ public class Message extends Frame {
   }
 
   private void dropHandles() {
-    while (!outgoing.isEmpty()) {
+    dropOutgoing(0);
+    dropIncoming();
+    hasHandles = false;
+  }
+
+  /** All but the first so many. */
+  public final void dropOutgoing(int kept) {
+    while (outgoing.size() > kept) {
       Counted held = outgoing.remove(outgoing.size() - 1).held();
       if (held != null) {
         held.release();
       }
     }
-    dropIncoming();
-    hasHandles = false;
   }
 
   final void dropIncoming() {

@@ -5,17 +5,16 @@ import static org.packcall.internal.Access.API;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
-import java.util.concurrent.Executor;
 import org.packcall.Function;
 import org.packcall.Health;
 import org.packcall.NDArray;
 import org.packcall.TVMType;
 import org.packcall.TVMValue;
-import org.packcall.internal.util.Threads;
+import org.packcall.internal.util.Lanes;
 
 /** A single interpreter, in which set-up is a call like any other. */
 public final class OneInterpreter implements Interpreters {
-  private static final Executor ASYNC_CALLS = new Threads.Lanes(256);
+  private static final Lanes ASYNC_CALLS = new Lanes(256);
 
   /** For the library's own calls. It is never closed. */
   public final Scope root;
@@ -25,13 +24,13 @@ public final class OneInterpreter implements Interpreters {
   }
 
   @Override
-  public Executor executor() {
+  public Lanes lanes() {
     return ASYNC_CALLS;
   }
 
   @Override
   public TVMValue setUp(Scope scope, SetupStep step) {
-    return Call.named(scope, step.builtin(), step.timeoutNanos(), step.args()).finishValue();
+    return Call.forUser(scope, step.builtin(), step.timeoutNanos(), step.args()).finishValue();
   }
 
   @Override
@@ -40,9 +39,10 @@ public final class OneInterpreter implements Interpreters {
   }
 
   @Override
-  public List<Object> askEach(Scope scope, Function function, Object argument) {
-    try (TVMValue answer = scope.builtin("call", function, argument)) {
-      return Collections.singletonList(API.plain(answer));
+  public Object askEach(Scope scope, Function function, Object argument, Function combine) {
+    try (TVMValue answer = scope.timed("call", function, argument);
+        TVMValue all = scope.timed("call", combine, Collections.singletonList(answer))) {
+      return API.plain(all);
     }
   }
 
@@ -70,7 +70,8 @@ public final class OneInterpreter implements Interpreters {
   }
 
   @Override
-  public Health health() {
-    return API.health(true, 0, List.of(), 0, new PoolCounts(0, 0, 0, 0, 0), null);
+  public Health health(Scope scope) {
+    boolean ready = !scope.isClosed() && scope.transport.isAnswering();
+    return API.health(true, ready, 0, List.of(), 0, new PoolCounts(0, 0, 0, 0, 0), null);
   }
 }

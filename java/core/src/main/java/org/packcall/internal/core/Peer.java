@@ -26,6 +26,9 @@ public abstract class Peer {
   /** How many handles need this very process. */
   public final AtomicInteger pins = new AtomicInteger();
 
+  /** How many of those are generators, or the cursors of streams. */
+  public final AtomicInteger streams = new AtomicInteger();
+
   public final Errors errors = new Errors();
 
   private final Object releaseLock = new Object();
@@ -48,6 +51,11 @@ public abstract class Peer {
 
   /** Throws if this call from Python, whose handles have been taken over, must not run. */
   protected void admit(Message call) {}
+
+  protected static IllegalStateException callerHasLeft() {
+    return new IllegalStateException(
+        "Java cannot be called back, as the caller has left after a deadline or an interrupt");
+  }
 
   /** This process's own reference for a handle; throws if it belongs to another. */
   public abstract Remote resolve(Counted handle);
@@ -215,6 +223,9 @@ public abstract class Peer {
       } else {
         handle.name = new String(message.getBytes(message.getCount()), StandardCharsets.UTF_8);
         handle.held = handle.remote = new Remote(this, id, 0, true);
+        if (handle.name.endsWith("generator")) {
+          handle.remote.holdAsStream();
+        }
       }
     }
     for (int count = message.getCount(); count > 0; count--) {
@@ -256,12 +267,22 @@ public abstract class Peer {
       }
       seal(message, 0, 0);
     } catch (Throwable failure) {
-      message.clear();
-      message.start(Wire.RAISE, 0);
-      message.writer.write(failure);
-      seal(message, 0, 0);
+      raise(message, failure);
     } finally {
       message.clear();
+    }
+  }
+
+  private void raise(Message message, Throwable failure) {
+    message.clear();
+    message.start(Wire.RAISE, 0);
+    try {
+      message.writer.write(failure);
+      seal(message, 0, 0);
+    } catch (OutOfMemoryError | StackOverflowError exhausted) {
+      message.start(Wire.RAISE, 0); // this takes no memory, and tells which of the two it was
+      message.writer.write(exhausted instanceof StackOverflowError);
+      message.writeHeader(0, 0);
     }
   }
 

@@ -1,16 +1,14 @@
 package org.packcall.internal.core;
 
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import org.packcall.internal.util.Platform;
 import org.packcall.internal.util.Threads;
 
 /**
- * Runs the collector when unreleased handles hold much memory. A handle is a few bytes of heap, so
- * the JVM by itself would let the tensors and closures behind them fill the machine. A program that
- * releases its handles rarely gets here.
+ * Prompts the collector when unreleased handles hold much memory. A handle is a few bytes of heap,
+ * so the JVM by itself would let the tensors and closures behind them fill the machine. A full
+ * collection stops the service, so that waits for a sign that handles are being dropped.
  */
 public abstract class Pressure {
   /** The size of what a handle holds is often unknown, so it is guessed, and then measured. */
@@ -18,13 +16,15 @@ public abstract class Pressure {
 
   private static final long CHECK_EVERY_BYTES = 32 << 20;
   private static final long ALLOWANCE_BYTES = 256 << 20;
+  private static final boolean IS_ON =
+      !"false".equalsIgnoreCase(System.getProperty("packcall.collect"));
 
   /** For memory in the JVM's own process. */
   public static final Pressure LOCAL =
       new Pressure() {
         @Override
         public long residentBytes() {
-          return Platform.residentBytes();
+          return Platform.residentBytes() - Collector.residentHeapBytes();
         }
       };
 
@@ -34,20 +34,25 @@ public abstract class Pressure {
   private volatile long nextCheck = CHECK_EVERY_BYTES;
   private long baseResident = Long.MAX_VALUE;
   private long baseKnown;
+  private volatile long allowance = ALLOWANCE_BYTES;
+  private boolean sawDropped;
   private boolean justCollected;
   private boolean cannotMeasure;
 
   /** Makes the process act on the releases that are waiting; null until it has an interpreter. */
   public volatile Runnable returnMemory;
 
-  /** Of the process that holds the memory. Throws UnsupportedOperationException if unknown. */
+  /**
+   * Of the process that holds the memory, but for Java's heap. Throws UnsupportedOperationException
+   * if unknown.
+   */
   public abstract long residentBytes();
 
   public void add(long bytes) {
     if (bytes > GUESSED_BYTES / 4) {
       knownBytes.addAndGet(bytes);
     }
-    if (load.addAndGet(GUESSED_BYTES + bytes) - bytes > nextCheck) {
+    if (load.addAndGet(GUESSED_BYTES + bytes) - bytes > nextCheck && IS_ON) {
       check(bytes);
     }
   }
@@ -78,15 +83,21 @@ public abstract class Pressure {
       baseResident = Math.min(baseResident, resident);
       baseKnown = Math.min(baseKnown, known);
       if (hasOutgrown(resident - newestBytes, baseResident) || hasOutgrown(known, baseKnown)) {
-        long knownBefore = baseKnown;
-        Threads.runWithin(2000, () -> collect(newestBytes, knownBefore));
+        long began = System.nanoTime();
+        // Handles that were dropped in their old age give no sign.
+        boolean full = sawDropped || isNearlyFull(Math.max(resident, known));
+        Threads.runWithin(2000, () -> collect(full));
         justCollected = true;
         // The base sets the allowance, so what has yet to reach the system must stay out of it.
         baseKnown = knownBytes.get();
         long freed = Math.max(0, known + newestBytes - baseKnown);
         baseResident = Math.min(measure(), Math.max(0, resident - freed));
+        sawDropped |=
+            Claim.bufferDroppedAt - began < 0 && resident - baseResident > ALLOWANCE_BYTES / 2;
       }
       nextCheck = load.get() + CHECK_EVERY_BYTES;
+    } catch (VirtualMachineError cannotCheck) {
+      // The handle that has just been counted must not be lost; the next one checks again.
     } finally {
       checking.unlock();
     }
@@ -106,28 +117,23 @@ public abstract class Pressure {
   }
 
   /** The allowance grows with the base, so that memory really in use costs few collections. */
-  private static boolean hasOutgrown(long bytes, long base) {
-    return bytes - base > Math.max(ALLOWANCE_BYTES, base / 2);
+  private boolean hasOutgrown(long bytes, long base) {
+    return bytes - base > Math.max(allowance, base / 2);
   }
 
-  private void collect(long newestBytes, long knownBefore) {
-    collectOnce();
-    // A dropped tensor of Java's own gives up its direct buffer only now.
-    if (knownBytes.get() - newestBytes - knownBefore > ALLOWANCE_BYTES / 2) {
-      collectOnce();
-    }
+  boolean isNearlyFull(long bytes) {
+    return bytes > Platform.totalBytes() / 2;
+  }
+
+  private void collect(boolean full) {
+    allowance = Math.max(ALLOWANCE_BYTES, collectOnce(full) / 4); // it is to be worth its cost
     if (returnMemory != null) {
       returnMemory.run();
     }
   }
 
-  /** Ends the claims of the handles that nobody can reach. */
-  void collectOnce() {
-    System.gc();
-    // On a busy machine the JVM takes long to queue the dead claims, so they are looked for.
-    Scope.allOpen().forEach(Scope::releaseCollected);
-    // It must also free direct buffers, and claims may remain from a Python that is closed.
-    LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(5));
-    Housekeeper.drain();
+  /** See {@link Collector#collect}. */
+  long collectOnce(boolean full) {
+    return Collector.collect(full || Claim.sawOwnedDropped);
   }
 }

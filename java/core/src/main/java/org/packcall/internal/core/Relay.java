@@ -64,7 +64,7 @@ public final class Relay {
 
   // Each change of state publishes these.
   private Helper helper;
-  private Runnable callback;
+  private Supplier<Void> callback;
   private Throwable failure;
   private int outcome;
 
@@ -99,7 +99,7 @@ public final class Relay {
           });
       return;
     }
-    Deadline deadline = earlier(Deadline.after(call.timeoutNanos), outer.deadline());
+    Deadline deadline = earlier(call.deadline(), outer.deadline());
     Helper enclosing = outer.helper() == null || outer.helper().isStuck() ? null : outer.helper();
     boolean needsPermit = enclosing == null && Threads.onVirtualThread();
     admit(deadline, needsPermit);
@@ -202,16 +202,13 @@ public final class Relay {
   }
 
   private void serveCallback() {
-    Context outer = CONTEXT.get();
     try {
-      CONTEXT.set(new Context(deadline, helper, false, null));
-      callback.run();
+      within(new Context(deadline, helper, false, null), callback);
     } catch (Throwable noStackOrMemory) {
       failure = noStackOrMemory;
     } finally {
       state.set(State.IN_PYTHON);
       helper.wake();
-      CONTEXT.set(outer);
     }
   }
 
@@ -236,11 +233,11 @@ public final class Relay {
     call.cancelled = true;
     call.shareLease();
     synchronized (this) {
-      if (state.getAndUpdate(now -> now == State.ANSWERED ? now : State.ABANDONED)
-          == State.ANSWERED) {
+      if (state.get() == State.ANSWERED) {
         call.close();
         return false;
       }
+      state.set(State.ABANDONED);
       helper.abandoned.incrementAndGet();
     }
     helper.wake();
@@ -250,18 +247,15 @@ public final class Relay {
   private void runOnHelper() {
     Thread thread = Thread.currentThread();
     ClassLoader ownLoader = thread.getContextClassLoader();
-    Context outer = CONTEXT.get();
     synchronized (this) {
       runner = thread;
     }
     try {
       thread.setContextClassLoader(contextLoader);
-      CONTEXT.set(new Context(deadline, null, true, this));
-      outcome = legs.cross(call);
+      outcome = within(new Context(deadline, null, true, this), () -> legs.cross(call));
     } catch (Throwable thrown) {
       failure = thrown;
     }
-    CONTEXT.set(outer);
     thread.setContextClassLoader(ownLoader);
     returnPermit();
     boolean abandoned;
@@ -304,6 +298,7 @@ public final class Relay {
         () -> {
           ran[0] = true;
           work.run();
+          return null;
         };
     if (state.compareAndSet(State.IN_PYTHON, State.IN_CALLBACK)) {
       LockSupport.unpark(caller);

@@ -15,6 +15,7 @@ public final class Remote extends Counted {
   private final long bytes;
   private volatile int timesSentHome;
   private volatile int pinned;
+  private volatile boolean isStream;
 
   /** While it {@code pins}, a retired worker stays alive for it. */
   Remote(Peer peer, long id, long bytes, boolean pins) {
@@ -30,6 +31,14 @@ public final class Remote extends Counted {
 
   void countSentHome() {
     SENT.incrementAndGet(this);
+  }
+
+  /** Counts it as work in progress there, until it is freed. For the thread that received it. */
+  void holdAsStream() {
+    if (!isStream) {
+      isStream = true;
+      peer.streams.incrementAndGet();
+    }
   }
 
   public void unpin() {
@@ -56,6 +65,9 @@ public final class Remote extends Counted {
   @Override
   public void free() {
     unpin();
+    if (isStream) {
+      peer.streams.decrementAndGet();
+    }
     peer.pressure.subtract(bytes);
     peer.queueRelease(id, timesSentHome);
   }

@@ -2,8 +2,10 @@ package org.packcall.internal.core;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.packcall.Python;
 import org.packcall.TVMValue;
@@ -27,6 +29,9 @@ public final class Scope {
    */
   public final long id = ThreadLocalRandom.current().nextLong();
 
+  /** Gives what {@code packcall.context()} shows to a call; null for nothing. */
+  public Supplier<? extends Map<String, String>> context;
+
   private Claim first;
   private int ownedCount;
   private volatile boolean closed;
@@ -49,7 +54,7 @@ public final class Scope {
 
   /** As {@link #builtin}, for one that runs the user's code. */
   public TVMValue timed(String name, Object... args) {
-    return Call.named(this, name, timeoutNanos, args).finishValue();
+    return Call.forUser(this, name, timeoutNanos, args).finishValue();
   }
 
   synchronized boolean link(Claim claim) {
@@ -99,7 +104,7 @@ public final class Scope {
 
   /** Ends the claims whose holders have been collected, ahead of the housekeeper. */
   void releaseCollected() {
-    claims().stream().filter(claim -> claim.refersTo(null)).forEach(Claim::release);
+    claims().stream().filter(claim -> claim.refersTo(null)).forEach(Claim::dropped);
   }
 
   public List<String> ownedSites() {

@@ -8,8 +8,24 @@ package org.packcall.internal.core;
  * @param timeoutNanos applies to the first interpreter; 0 for none
  */
 public record SetupStep(
-    String key, String builtin, Object[] args, Object[] replayArgs, long timeoutNanos) {
-  public static SetupStep of(String key, String builtin, Object... args) {
-    return new SetupStep(key, builtin, args, args, 0);
+    Effect effect,
+    String key,
+    String builtin,
+    Object[] args,
+    Object[] replayArgs,
+    long timeoutNanos) {
+  /** What tells whether an interpreter that starts later needs the step. */
+  public enum Effect {
+    LASTS,
+    /** It returns whether its key is new. */
+    SETS,
+    /** It returns whether its key was set. */
+    UNSETS,
+    /** It ends something that a later interpreter will never have. */
+    PASSES
+  }
+
+  public static SetupStep of(Effect effect, String key, String builtin, Object... args) {
+    return new SetupStep(effect, key, builtin, args, args, 0);
   }
 }

@@ -1,9 +1,14 @@
 package org.packcall.internal.core;
 
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.packcall.TVMValue;
+import org.packcall.internal.Failures;
+import org.packcall.internal.util.Deadline;
+import org.packcall.internal.util.Lanes;
+import org.packcall.internal.util.Threads;
 
 /** A call on another thread. Cancelling it interrupts that thread, which stops the Python code. */
 public final class Task<T> extends CompletableFuture<T> implements Runnable {
@@ -11,28 +16,51 @@ public final class Task<T> extends CompletableFuture<T> implements Runnable {
   private final Runnable neverStarted;
   private final ClassLoader contextLoader = Thread.currentThread().getContextClassLoader();
   private Thread runner;
+  private boolean claimed;
 
-  private Task(Supplier<T> work, Runnable neverStarted) {
+  /** Exactly one of {@code work} and {@code neverStarted} will run. */
+  public Task(Supplier<T> work, Runnable neverStarted) {
     this.work = work;
     this.neverStarted = neverStarted;
   }
 
-  /** Exactly one of {@code work} and {@code neverStarted} will run. */
-  public static <T> Task<T> start(Executor executor, Supplier<T> work, Runnable neverStarted) {
-    Task<T> task = new Task<>(work, neverStarted);
-    executor.execute(task);
-    return task;
+  /** If it has to wait for a lane, it fails at the deadline. */
+  void startIn(Lanes lanes, Deadline deadline) {
+    if (lanes.start(this) || deadline.timeoutNanos() == 0) {
+      return;
+    }
+    CompletableFuture<Void> timer = new CompletableFuture<>();
+    whenComplete((result, failure) -> timer.complete(null));
+    timer
+        .orTimeout(deadline.remainingNanos(), TimeUnit.NANOSECONDS)
+        .whenComplete(
+            (inTime, late) -> {
+              if (late != null) {
+                Threads.background(() -> expire(deadline));
+              }
+            });
+  }
+
+  private void expire(Deadline deadline) {
+    if (claim(null)) {
+      neverStarted.run();
+      super.completeExceptionally(
+          Failures.timedOut(
+              deadline.timeoutNanos(), true, "it never started, as other futures were running"));
+    }
+  }
+
+  private synchronized boolean claim(Thread thread) {
+    if (claimed) {
+      return false;
+    }
+    runner = thread;
+    return claimed = true;
   }
 
   @Override
   public void run() {
-    boolean started;
-    synchronized (this) {
-      started = !isDone();
-      runner = started ? Thread.currentThread() : null;
-    }
-    if (!started) {
-      neverStarted.run();
+    if (!claim(Thread.currentThread())) {
       return;
     }
     T result = null;
@@ -47,12 +75,24 @@ public final class Task<T> extends CompletableFuture<T> implements Runnable {
       runner = null;
     }
     Thread.interrupted(); // a cancellation that came too late must not hit the next task
-    if (failure != null) {
-      super.completeExceptionally(failure);
-    } else if (!complete(result) && result instanceof TVMValue unwanted) {
-      unwanted.release();
+    while (!settle(result, failure)) {
+      LockSupport.parkNanos(50_000_000);
     }
     Thread.currentThread().setContextClassLoader(Task.class.getClassLoader());
+  }
+
+  /** False if the heap is too full for that just now. */
+  private boolean settle(T result, Throwable failure) {
+    try {
+      if (failure != null) {
+        super.completeExceptionally(failure);
+      } else if (!complete(result) && result instanceof TVMValue unwanted) {
+        unwanted.release();
+      }
+      return true;
+    } catch (OutOfMemoryError full) {
+      return isDone();
+    }
   }
 
   @Override
@@ -66,9 +106,14 @@ public final class Task<T> extends CompletableFuture<T> implements Runnable {
     return super.completeExceptionally(failure) && stop();
   }
 
-  private synchronized boolean stop() {
-    if (runner != null) {
-      runner.interrupt();
+  private boolean stop() {
+    if (claim(null)) {
+      neverStarted.run();
+    }
+    synchronized (this) {
+      if (runner != null) {
+        runner.interrupt();
+      }
     }
     return true;
   }

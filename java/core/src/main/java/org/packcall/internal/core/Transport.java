@@ -10,6 +10,11 @@ public interface Transport {
    */
   void exchange(Call call);
 
+  /** False while a call is known to keep all others from running. */
+  default boolean isAnswering() {
+    return true;
+  }
+
   /** Ends a {@link Python} object, and closes its scope. Returns in bounded time. */
   void close(Scope scope);
 }

@@ -102,6 +102,11 @@ public final class InProcess extends Peer implements Transport, Relay.Legs, Hous
   }
 
   @Override
+  public boolean isAnswering() {
+    return !interrupts.isIgnored();
+  }
+
+  @Override
   public void depart(Call call) {
     Function function = call.function;
     seal(call, function == null ? 0 : ((Remote) API.claim(function).target).id, call.nextId());
@@ -213,8 +218,7 @@ public final class InProcess extends Peer implements Transport, Relay.Legs, Hous
   @Override
   protected void admit(Message call) {
     if (Relay.current() != null) {
-      throw new IllegalStateException(
-          "Java cannot be called back, as the caller has left after a deadline or an interrupt");
+      throw callerHasLeft();
     }
   }
 
@@ -233,7 +237,11 @@ public final class InProcess extends Peer implements Transport, Relay.Legs, Hous
   public boolean tick() {
     // Releases wait for the next call; this is for when none comes.
     if ((hasReleases() || Native.hasReleases(peer)) && flushing.compareAndSet(false, true)) {
-      Threads.background(this::flushReleases);
+      try {
+        Threads.background(this::flushReleases);
+      } catch (VirtualMachineError noThread) {
+        flushing.set(false);
+      }
     }
     return interrupts.look();
   }
@@ -241,9 +249,10 @@ public final class InProcess extends Peer implements Transport, Relay.Legs, Hous
   private void flushReleases() {
     try {
       Call.releasing(root).finishValue();
-      flushing.set(false);
     } catch (IllegalStateException exited) {
       Housekeeper.remove(this);
+    } finally {
+      flushing.set(false);
     }
   }
 

@@ -22,6 +22,9 @@ final class Interrupts {
   /** For each interrupted call, by id, when to cancel it next. */
   private final Map<Integer, Long> due = new ConcurrentHashMap<>();
 
+  /** For each cancellation that is on its way, since when. */
+  private final Map<Integer, Long> asking = new ConcurrentHashMap<>();
+
   Interrupts(Scope root) {
     this.root = root;
   }
@@ -44,17 +47,31 @@ final class Interrupts {
   }
 
   /** A call must be seen twice, so that an interrupted thread can still make short ones. */
-  private void consider(int id) {
+  private void consider(Integer id) {
     long now = System.nanoTime();
     Long when = due.putIfAbsent(id, now);
-    if (when != null && now - when >= 0) {
-      due.put(id, now + REPEAT_NANOS);
-      Threads.background(
-          () -> {
-            if (!root.builtin("cancel", id).asBoolean()) {
-              due.remove(id); // it has finished, or has yet to get the GIL
-            }
-          });
+    if (when != null && now - when >= 0 && asking.putIfAbsent(id, now) == null) {
+      try {
+        Threads.background(() -> cancel(id));
+      } catch (VirtualMachineError noThread) {
+        asking.remove(id);
+      }
     }
+  }
+
+  private void cancel(Integer id) {
+    try {
+      // If not, it has finished, has yet to get the GIL, or cannot be stopped just there.
+      if (root.builtin("cancel", id).asBoolean()) {
+        due.put(id, System.nanoTime() + REPEAT_NANOS);
+      }
+    } finally {
+      asking.remove(id);
+    }
+  }
+
+  /** Whether a cancellation has long been waiting for the GIL, as any call would. */
+  boolean isIgnored() {
+    return asking.values().stream().anyMatch(since -> System.nanoTime() - since > REPEAT_NANOS);
   }
 }

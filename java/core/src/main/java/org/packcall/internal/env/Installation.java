@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.Map;
 import org.packcall.internal.Failures;
 import org.packcall.internal.util.Platform;
@@ -37,8 +38,14 @@ public final class Installation {
       if sys.version_info < (3, 10):
           sys.exit('packcall needs Python 3.10 or later, and this is ' + sys.version.split()[0])
       import packcall._installation
-      packcall._installation.report()
+      packcall._installation.report(variables)
       """;
+
+  /** Comes before the prelude, which changes them. */
+  private static final String NOTE_VARIABLES = "import os\nvariables = dict(os.environ)\n";
+
+  /** What a wrapper script set or unset before it ran the interpreter; null stands for unset. */
+  private final Map<String, String> ofWrapper = new HashMap<>();
 
   /** The report as it came, from which {@link #parse} makes an equal object. */
   public final String description;
@@ -70,13 +77,41 @@ public final class Installation {
 
   /** Asks the chosen interpreter, or with null the first that is configured. */
   public static Installation find(Path chosenOrNull) {
+    return find(chosenOrNull, Map.of());
+  }
+
+  /** The same, with some environment variables set. */
+  public static Installation find(Path chosenOrNull, Map<String, String> variables) {
     ChosenPython python = ChosenPython.choose(chosenOrNull);
-    String output = ask(python);
+    ProcessBuilder probe =
+        command(python.executable().toString(), NOTE_VARIABLES + PRELUDE + PROBE);
+    set(probe, variables);
+    String output = ask(python, probe);
     int start = output.indexOf(MARK);
     if (start < 0) {
       throw Failures.packed(explain(python, output.strip()));
     }
-    return parse(output.substring(start));
+    // The variables may be secrets, and the description becomes a system property.
+    String[] parts = output.substring(start).split("\0");
+    Installation found = parse(parts[0]);
+    found.noteWrapper(probe.environment(), parts);
+    return found;
+  }
+
+  private void noteWrapper(Map<String, String> given, String[] report) {
+    for (String name : given.keySet()) {
+      ofWrapper.put(name, null);
+    }
+    for (int i = 1; i < report.length; i++) {
+      int equals = report[i].indexOf('=');
+      String name = report[i].substring(0, Math.max(0, equals));
+      String value = report[i].substring(equals + 1);
+      if (equals < 1 || value.equals(given.get(name)) || value.indexOf('\ufffd') >= 0) {
+        ofWrapper.remove(name);
+      } else {
+        ofWrapper.put(name, value);
+      }
+    }
   }
 
   public static Installation parse(String description) {
@@ -98,13 +133,30 @@ public final class Installation {
     return new Installation(description, fields);
   }
 
-  /** Runs {@code code} in this installation. Arguments may be added to the command. */
+  /** Runs {@code code} in this installation, as its wrapper would. Arguments may be added. */
   public ProcessBuilder command(String code) {
-    return command(executable, code);
+    ProcessBuilder builder = command(executable, PRELUDE + code);
+    builder.environment().keySet().removeAll(ofWrapper.keySet());
+    for (Map.Entry<String, String> variable : ofWrapper.entrySet()) {
+      if (variable.getValue() != null) {
+        builder.environment().put(variable.getKey(), variable.getValue());
+      }
+    }
+    return builder;
+  }
+
+  /** Sets the user's variables for a {@link #command}. */
+  public static void set(ProcessBuilder command, Map<String, String> variables) {
+    for (Map.Entry<String, String> variable : variables.entrySet()) {
+      String name = variable.getKey();
+      command
+          .environment()
+          .put(name.equals("PYTHONPATH") ? "PACKCALL_PYTHONPATH" : name, variable.getValue());
+    }
   }
 
   private static ProcessBuilder command(String executable, String code) {
-    ProcessBuilder builder = new ProcessBuilder(executable, "-Xutf8", "-c", PRELUDE + code);
+    ProcessBuilder builder = new ProcessBuilder(executable, "-Xutf8", "-c", code);
     Map<String, String> variables = builder.environment();
     variables.remove("PYTHONHOME");
     variables.remove("PYTHONINSPECT");
@@ -125,10 +177,10 @@ public final class Installation {
     }
   }
 
-  private static String ask(ChosenPython python) {
+  private static String ask(ChosenPython python, ProcessBuilder probe) {
     Process process = null;
     try {
-      process = command(python.executable().toString(), PROBE).redirectErrorStream(true).start();
+      process = probe.redirectErrorStream(true).start();
       process.getOutputStream().close();
       OutputReader reader = new OutputReader(process.getInputStream());
       reader.start();

@@ -32,18 +32,26 @@ final class Conversation implements AutoCloseable, Link.Patience {
     }
   }
 
-  private static final ThreadLocal<Conversation> INNERMOST = new ThreadLocal<>();
-  private static final long GRACE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
+  /** Each thread's innermost conversation. An array, as it must not keep this jar loaded. */
+  private static final ThreadLocal<Object[]> INNERMOST =
+      ThreadLocal.withInitial(() -> new Object[1]);
+
+  /** How long a caller waits for the call that it has cancelled, however long the grace is. */
+  private static final long PATIENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
+
+  // A worker needs no GIL to read a message, so one that leaves it for this long is frozen.
+  private static final long UNREAD_SLEEP_MILLIS = 500;
+  private static final int UNREAD_SLEEPS = 10;
 
   final Worker worker;
   final Link link;
-  private final Conversation outer = INNERMOST.get();
+  final Object[] innermost = INNERMOST.get();
+  final Conversation outer = (Conversation) innermost[0];
+
+  /** Null if the link is not this conversation's to pass on. */
+  private final Slot<Worker> slot;
 
   private Deadline deadline = Deadline.NONE;
-
-  /** Whether the call is cancelled, and not killed, at its deadline. */
-  private boolean lenient;
-
   private boolean isNested;
 
   /** One of Python's own threads may be working for any call, as the event loop does. */
@@ -51,6 +59,11 @@ final class Conversation implements AutoCloseable, Link.Patience {
 
   private Call call;
   private int callId;
+  private int takenBefore;
+  private int unreadSleeps;
+
+  /** Whether a whole message has gone, and nothing of the answer has been read. */
+  private boolean awaiting;
 
   /** The tensors of the message that is being sealed. */
   private Staging staging;
@@ -63,17 +76,21 @@ final class Conversation implements AutoCloseable, Link.Patience {
 
   private volatile boolean cancelling;
 
-  Conversation(Worker worker, Link link) {
+  /** Whether the caller has gone, or is going, before its call has ended. */
+  private boolean left;
+
+  Conversation(Worker worker, Link link, Slot<Worker> slot) {
     this.worker = worker;
     this.link = link;
-    INNERMOST.set(this);
+    this.slot = slot;
+    innermost[0] = this;
   }
 
   /**
    * This thread's innermost conversation with that worker of the pool, or with any if it is null.
    */
   static Conversation find(WorkerPool pool, Worker worker) {
-    Conversation found = INNERMOST.get();
+    Conversation found = (Conversation) INNERMOST.get()[0];
     while (found != null && (worker == null ? found.worker.pool != pool : found.worker != worker)) {
       found = found.outer;
     }
@@ -86,27 +103,31 @@ final class Conversation implements AutoCloseable, Link.Patience {
 
   /** A conversation for a call made during this one's, which ends by the same deadline. */
   Conversation nested() {
-    Conversation inner = new Conversation(worker, link);
+    Conversation inner = new Conversation(worker, link, null);
     inner.deadline = deadline;
-    inner.lenient = lenient;
     inner.isNested = true;
     inner.servesAnyCall = servesAnyCall;
     return inner;
   }
 
-  /** Kills the worker if a call is still running at {@code limit}. */
+  boolean isNested() {
+    return isNested;
+  }
+
+  boolean hasLeft() {
+    return left;
+  }
+
+  /** Cancels a call that is still running at {@code limit}. */
   void endBy(Deadline limit) {
     if (limit.isBefore(deadline)) {
       deadline = limit;
-      // A call that spent most of its time in the queue says nothing against the worker, and
-      // killing for those would turn an overload into an outage.
-      lenient = limit.remainingNanos() < limit.timeoutNanos() / 2;
     }
   }
 
   @Override
   public void close() {
-    INNERMOST.set(outer);
+    innermost[0] = outer;
   }
 
   /** Leaves the reply in the call's frame, opened. If the worker dies, the call can be rewound. */
@@ -168,31 +189,92 @@ final class Conversation implements AutoCloseable, Link.Patience {
   }
 
   private void deliver() {
-    int takenBefore = link.taken();
+    if (!link.enter()) {
+      throw new NotTaken();
+    }
+    takenBefore = link.taken();
     try {
+      checkConnected();
       link.send(call, this);
-      while (!link.awaitIsReply(this)) {
-        serveCall();
-        sleepMillis(); // a loop of callbacks may never sleep
-      }
+      awaitReply();
       open(link.read(call, this));
     } catch (Link.Closed closed) {
-      afterLoss(takenBefore);
-    } catch (RuntimeException | Error failure) {
-      worker.kill("a message was cut short: " + failure); // the two sides are out of step
+      if (!left) {
+        afterLoss();
+      }
+      slot.sequel = this::seeOut;
+    } catch (Throwable failure) {
+      // The two sides are out of step. Plain stores say so, as there may be no stack for more.
+      worker.brokenLink = link;
+      worker.brokenBy = failure;
+      worker.killIfBroken();
       throw failure;
     } finally {
-      if (grace != null) {
+      if (grace != null && !left) {
         cancelling = false;
       }
+      link.leave();
     }
     updateMirrors(false, null);
     if (late) {
       throw worker.pool.dispatcher.timedOut(
-          deadline, "it was cancelled, having spent most of that time in the queue");
+          deadline,
+          !left,
+          left
+              ? "it has been cancelled, and its worker is killed if it outlasts killGrace"
+              : "the Python code has stopped");
     }
     if (interrupted) {
       throw Failures.interrupted();
+    }
+  }
+
+  private void checkConnected() throws Link.Closed {
+    if (worker.isGone()) {
+      throw new Link.Closed();
+    }
+  }
+
+  private void awaitReply() throws Link.Closed {
+    while (true) {
+      awaiting = true;
+      boolean isReply = link.awaitIsReply(this);
+      awaiting = false;
+      if (isReply) {
+        return;
+      }
+      serveCall();
+      awaiting = true;
+      sleepMillis(); // a loop of callbacks may never sleep
+    }
+  }
+
+  /** On another thread: takes the reply that the caller did not wait for, or kills the worker. */
+  private void seeOut() {
+    try (Conversation rest = new Conversation(worker, link, null)) {
+      rest.grace = grace;
+      rest.left = true;
+      rest.discardReply();
+    } catch (Throwable failure) {
+      worker.brokenBy = failure;
+    } finally {
+      cancelling = false;
+    }
+  }
+
+  private void discardReply() {
+    if (!link.enter()) {
+      return;
+    }
+    Call reply = CallPool.lease();
+    try {
+      awaitReply();
+      worker.open(reply, link.read(reply, this));
+    } catch (Link.Closed closed) {
+      // It was killed, or it died; the supervisor hears of that.
+    } finally {
+      link.leave();
+      reply.close();
     }
   }
 
@@ -210,7 +292,11 @@ final class Conversation implements AutoCloseable, Link.Patience {
     }
   }
 
-  private void afterLoss(int takenBefore) {
+  private void afterLoss() {
+    worker.killIfBroken();
+    if (worker.brokenLink == link && worker.brokenBy instanceof Error inNestedCall) {
+      throw inNestedCall;
+    }
     worker.process.ensureEnded();
     worker.pool.supervisor.ended(worker);
     if (worker.awaitCleanUp(1000)) {
@@ -224,7 +310,7 @@ final class Conversation implements AutoCloseable, Link.Patience {
     }
     if (late || deadline.hasPassed()) {
       throw worker.pool.dispatcher.timedOut(
-          deadline, "its worker was killed, and is being replaced");
+          deadline, true, "its worker was killed, and is being replaced");
     }
     if (link.taken() == takenBefore && !worker.process.isAlive()) {
       throw new NotTaken();
@@ -240,12 +326,17 @@ final class Conversation implements AutoCloseable, Link.Patience {
           Thread.interrupted(); // left by a callback, it would end every sleep
           return 0;
         };
+    if (!link.enter()) {
+      return;
+    }
     try {
       while (!link.awaitIsReply(endless)) {
         serveCall();
       }
     } catch (Link.Closed closed) {
       // The thread, or its process, has no more to ask.
+    } finally {
+      link.leave();
     }
   }
 
@@ -257,6 +348,7 @@ final class Conversation implements AutoCloseable, Link.Patience {
       worker.mirrors.bound(false);
       worker.serve(upcall, size);
       updateMirrors(true, staging);
+      checkConnected(); // a nested call may have left the link out of step
       link.send(upcall, this);
     } finally {
       if (staging != null) {
@@ -268,24 +360,45 @@ final class Conversation implements AutoCloseable, Link.Patience {
 
   @Override
   public long sleepMillis() throws Link.Closed {
-    if (worker.isGone()) {
-      throw new Link.Closed();
-    }
+    checkConnected();
     if (Thread.interrupted() && call != null) {
       interrupted = true;
       cancel();
     }
     if (deadline.hasPassed() && !late) {
       late = true;
-      if (!lenient) {
-        throw kill("a call ran past its deadline");
-      }
       cancel();
     }
-    if (grace != null && grace.hasPassed()) {
-      throw kill("a call that was cancelled did not stop");
+    if (grace != null) {
+      return sleepMillisInGrace();
     }
-    return (grace != null ? grace : deadline).sleepMillis();
+    if (awaiting && deadline == Deadline.NONE && isUnreadSetup()) {
+      if (++unreadSleeps > UNREAD_SLEEPS) {
+        throw kill("it had stopped reading its messages");
+      }
+      return UNREAD_SLEEP_MILLIS;
+    }
+    return deadline.sleepMillis();
+  }
+
+  /** The library's own calls have no deadline, as an import may take any time. */
+  private boolean isUnreadSetup() {
+    return call != null && !call.counted && !worker.isControl(link) && link.taken() == takenBefore;
+  }
+
+  private long sleepMillisInGrace() throws Link.Closed {
+    if (grace.hasPassed()) {
+      throw kill(late ? "a call ran past its deadline" : "a call that was cancelled did not stop");
+    }
+    if (slot == null || !awaiting || grace.timeoutNanos() <= PATIENCE_NANOS) {
+      return grace.sleepMillis();
+    }
+    Deadline patience = new Deadline(grace.start(), PATIENCE_NANOS);
+    if (patience.hasPassed()) {
+      left = true;
+      throw new Link.Closed();
+    }
+    return patience.sleepMillis();
   }
 
   private Link.Closed kill(String because) {
@@ -297,12 +410,12 @@ final class Conversation implements AutoCloseable, Link.Patience {
     if (grace != null) {
       return;
     }
-    grace = Deadline.after(GRACE_NANOS);
+    grace = Deadline.after(worker.pool.options.graceNanos());
     cancelling = true;
     int id = callId;
     Threads.background(
         () -> {
-          // Python may not have begun the call yet.
+          // Python may not have begun the call yet, or be where it cannot be stopped.
           TVMValue found;
           while (cancelling
               && (found = worker.control("cancel", Integer.toUnsignedLong(id))) != null

@@ -4,6 +4,7 @@ import static org.packcall.internal.Access.API;
 
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Consumer;
 import org.packcall.CallTimeoutException;
 import org.packcall.WorkerDiedException;
 import org.packcall.internal.Failures;
@@ -12,6 +13,7 @@ import org.packcall.internal.core.Scope;
 import org.packcall.internal.core.Transport;
 import org.packcall.internal.util.Deadline;
 import org.packcall.internal.util.Platform;
+import org.packcall.internal.util.Threads;
 
 /** The transport to a pool: it finds each call a worker, and makes it there. */
 final class Dispatcher implements Transport {
@@ -37,101 +39,112 @@ final class Dispatcher implements Transport {
     Worker pinned =
         Pinning.of(
             pool, call.function == null ? null : API.claim(call.function).target, call.outgoing);
-    Deadline deadline = Deadline.after(call.timeoutNanos);
+    Deadline deadline = call.deadline();
     Conversation enclosing = Conversation.find(pool, pinned);
+    long neededStep = pool.setupLog.lastStep();
     int end = call.position;
     // A reply that is cut short has overwritten the call.
     byte[] copy = call.retries == 0 ? null : call.encoded();
     int retries = call.retries;
     int detours = 2 * options.workers() + 2;
     boolean movable = pinned == null && enclosing == null;
-    while (true) {
+    for (boolean again = false; ; again = true) {
       if (Thread.currentThread().isInterrupted()) {
         throw Failures.interrupted();
       }
-      Roster.Slot<Worker> slot = enclosing == null ? acquire(pinned, call.counted, deadline) : null;
-      Worker worker = slot == null ? enclosing.worker : slot.worker();
-      try (Conversation conversation =
-          slot == null ? enclosing.nested() : worker.converse(slot.number())) {
-        if (pool.setupLog.isAhead(worker.progress)) {
-          long start = System.nanoTime();
-          catchUpForCall(worker, slot != null, movable);
-          deadline = deadline.postponed(System.nanoTime() - start);
+      Slot<Worker> slot = enclosing == null ? new Slot<>(pinned) : null;
+      try {
+        if (slot == null) {
+          converse(enclosing.nested(), call, deadline);
+          return;
         }
-        conversation.endBy(deadline);
-        converse(conversation, call);
-        return;
+        if (!roster.acquire(slot, again, deadline)) {
+          throw timedOut(deadline, true, "it never started, as no worker was free");
+        }
+        if (slot.worker.progress.lastStep() >= neededStep) {
+          converse(slot.worker.converse(slot), call, deadline);
+          return;
+        }
+        slot.sequel = () -> supervisor.catchUp(slot); // another worker may be free before it is
       } catch (Conversation.NotTaken notTaken) {
-        if (!movable || (worker.isGone() && --detours < 0)) {
+        if (!movable || --detours < 0) {
+          Worker worker = slot == null ? enclosing.worker : slot.worker;
           throw pinned == null ? worker.process.obituary("") : pinned.gone();
         }
       } catch (WorkerDiedException died) {
-        if (!movable || --retries < 0) {
+        if (!movable || slot.worker == null || --retries < 0) {
           throw died;
         }
         call.restore(copy);
       } finally {
-        if (slot != null) {
-          release(slot);
+        try {
+          if (slot != null) {
+            release(slot);
+          }
+        } catch (Error noStackOrMemory) {
+          slot.lost = true;
         }
       }
       call.unseal(end);
     }
   }
 
-  private Roster.Slot<Worker> acquire(Worker pinned, boolean counted, Deadline deadline) {
-    Roster.Slot<Worker> slot = roster.acquire(pinned, counted, deadline);
-    if (slot == null) {
-      throw timedOut(deadline, "it never started, as no worker was free");
+  /** Has {@code work} done with a slot of the worker. False if it has none free. */
+  boolean tryInBackground(Worker worker, Consumer<Slot<Worker>> work) {
+    Slot<Worker> slot = new Slot<>(worker);
+    slot.sequel = () -> work.accept(slot);
+    try {
+      if (!roster.tryAcquire(slot)) {
+        return false;
+      }
+      release(slot);
+    } catch (Error noStackOrMemory) {
+      slot.lost = true;
     }
-    if (slot.worker().seat().isRetired()) {
-      supervisor.replenish();
-    }
-    return slot;
+    return slot.worker != null;
   }
 
-  void release(Roster.Slot<Worker> slot) {
-    roster.release(slot);
-    if (slot.worker().seat().isRetired()) {
-      supervisor.stopFinished();
+  /** It may be called again. */
+  void release(Slot<Worker> slot) {
+    if (slot.sequel != null) {
+      Threads.background(() -> runSequel(slot));
+    } else {
+      roster.release(slot);
     }
   }
 
-  /** A worker that cannot run a step takes no more calls, but those that no other can. */
-  private void catchUpForCall(Worker worker, boolean waitForOthers, boolean movable) {
-    while (true) {
-      long before = worker.progress.lastStep();
+  private void runSequel(Slot<Worker> slot) {
+    if (slot.beginSequel()) {
       try {
-        worker.catchUp(waitForOthers);
-        return;
-      } catch (Exception
-          | AssertionError failure) { // a callback's checked exception arrives as it is
-        if (worker.progress.lastStep() != before && !worker.isGone()) {
-          supervisor.reject(worker, failure);
-        }
-        if (Thread.currentThread().isInterrupted()) {
-          throw Failures.interrupted();
-        }
-        if (movable || worker.isGone()) {
-          throw new Conversation.NotTaken();
-        }
+        slot.sequel.run();
+      } finally {
+        slot.sequel = null;
+        slot.lost = true; // should the next line fail
+        roster.release(slot);
       }
     }
   }
 
-  private void converse(Conversation conversation, Call call) {
+  private void converse(Conversation conversation, Call call, Deadline deadline) {
     Worker worker = conversation.worker;
-    if (!worker.used) {
-      worker.used = true;
-    }
-    if (call.counted) {
-      calls.increment();
-    }
     try {
+      if (conversation.isNested()) {
+        catchUpInCall(worker, deadline);
+      }
+      if (!worker.used) {
+        worker.used = true;
+      }
+      if (call.counted) {
+        calls.increment();
+        recycleIfWorn(worker);
+      }
+      conversation.endBy(deadline);
       conversation.exchange(call);
     } catch (Conversation.NotTaken notTaken) {
       calls.add(call.counted ? -1 : 0);
       throw notTaken;
+    } finally {
+      conversation.innermost[0] = conversation.outer; // its close(), which takes no stack
     }
     if (call.counted) {
       supervisor.noteAnswer();
@@ -139,21 +152,45 @@ final class Dispatcher implements Transport {
     }
   }
 
+  /** A call from a callback has only this worker, and its link is the only one that is free. */
+  private void catchUpInCall(Worker worker, Deadline deadline) {
+    while (pool.setupLog.isAhead(worker.progress) && !worker.progress.isReplaying()) {
+      try {
+        worker.catchUp(false);
+      } catch (Exception | AssertionError failure) { // a callback's checked one arrives as it is
+        if (worker.isGone() || Thread.currentThread().isInterrupted()) {
+          throw failure;
+        }
+        supervisor.reject(worker, failure);
+      }
+      if (deadline.hasPassed()) {
+        throw timedOut(deadline, true, "it never started, as its worker had set-up to run");
+      }
+    }
+  }
+
+  private void recycleIfWorn(Worker worker) {
+    if (options.recycleAfterCalls() != 0
+        && worker.calls.incrementAndGet() == options.recycleAfterCalls()) {
+      supervisor.recycle(worker);
+    }
+  }
+
   private void recycleIfLarge(Worker worker) {
     if (options.recycleAfterBytes() == 0
+        || worker.isDue
         || System.nanoTime() - worker.measuredAt < MEASURE_EVERY_NANOS) {
       return;
     }
     worker.measuredAt = System.nanoTime();
     if (Platform.residentBytes(worker.process.pid()) > options.recycleAfterBytes()) {
-      roster.retire(worker);
-      supervisor.replenish();
+      supervisor.recycle(worker);
     }
   }
 
-  CallTimeoutException timedOut(Deadline deadline, String outcome) {
+  CallTimeoutException timedOut(Deadline deadline, boolean stopped, String outcome) {
     timeouts.increment();
-    return Failures.timedOut(deadline.timeoutNanos(), true, outcome);
+    return Failures.timedOut(deadline.timeoutNanos(), stopped, outcome);
   }
 
   @Override

@@ -2,10 +2,11 @@ package org.packcall.internal.pool;
 
 import static org.packcall.internal.Access.API;
 
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.packcall.TVMValue;
@@ -21,6 +22,8 @@ import org.packcall.internal.util.Waits;
 
 /** Runs set-up in one worker, and if it succeeds there, records it and spreads it to the others. */
 final class PoolSetup {
+  private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
   private final WorkerPool pool;
   private final SetupLog log;
 
@@ -53,7 +56,8 @@ final class PoolSetup {
     }
     Deadline deadline = Deadline.after(timeoutNanos);
     if (!Waits.lockWithin(ordering, timeoutNanos == 0 ? Long.MAX_VALUE : deadline.sleepMillis())) {
-      throw pool.dispatcher.timedOut(deadline, "it never started, as other set-up was running");
+      throw pool.dispatcher.timedOut(
+          deadline, true, "it never started, as other set-up was running");
     }
     try {
       return work.get();
@@ -68,7 +72,7 @@ final class PoolSetup {
     TVMValue result;
     SetupLog.Step recorded;
     try {
-      call = Call.named(scope, step.builtin(), step.timeoutNanos(), step.args());
+      call = Call.forUser(scope, step.builtin(), step.timeoutNanos(), step.args());
       long start = System.nanoTime();
       pool.dispatcher.exchange(call);
       result = Recipe.result(call);
@@ -81,8 +85,9 @@ final class PoolSetup {
         call.close();
       }
     }
-    spread(recorded, result);
-    log.dropSuperseded(recorded);
+    spread(recorded, result, scope);
+    Boolean ifUnset = step.effect() == SetupStep.Effect.SETS;
+    log.settle(recorded, step.effect(), ifUnset.equals(API.plain(result)));
     return result;
   }
 
@@ -94,15 +99,19 @@ final class PoolSetup {
     Call call = Call.named(scope, step.builtin(), 0, step.replayArgs());
     try {
       if (Pinning.of(pool, null, call.outgoing) != null) {
-        throw new IllegalArgumentException(
-            "set-up must reach every worker, but this handle is to an object inside one of them;"
-                + " define the object with exec or in a module, and get it with function(module,"
-                + " name)");
+        throw inOneWorker();
       }
       return new Recipe(call);
     } finally {
       call.close();
     }
+  }
+
+  private static IllegalArgumentException inOneWorker() {
+    return new IllegalArgumentException(
+        "set-up must reach every worker, but this handle is to an object inside one of them; make"
+            + " the object with create, or define it with exec or in a module and get it with"
+            + " function(module, name)");
   }
 
   TVMValue shared(Scope scope, boolean eager, String builtin, Object[] args) {
@@ -118,6 +127,9 @@ final class PoolSetup {
     SetupLog.Step recorded;
     try {
       boolean pinned = Pinning.of(pool, null, call.outgoing) != null;
+      if (pinned && eager) {
+        throw inOneWorker();
+      }
       long start = System.nanoTime();
       pool.dispatcher.exchange(call);
       Remote first = pinned ? null : Recipe.returnedObject(call);
@@ -127,8 +139,8 @@ final class PoolSetup {
       recipe.retain();
       SharedHandle handle =
           new SharedHandle(pool, recipe, first, eager ? null : identity(builtin, args, recipe));
-      try (TVMValue inOneWorker = Recipe.result(call)) {
-        result = API.withTarget(inOneWorker, handle, true);
+      try (TVMValue made = Recipe.result(call)) {
+        result = API.withTarget(made, handle, true);
       }
       recorded =
           eager ? log.add(null, handle, false, progressOf(call), System.nanoTime() - start) : null;
@@ -137,7 +149,7 @@ final class PoolSetup {
       call.close();
     }
     if (recorded != null) {
-      spread(recorded, result);
+      spread(recorded, result, scope);
     }
     return result;
   }
@@ -152,38 +164,53 @@ final class PoolSetup {
 
   /**
    * Runs the step in the idle workers. One that fails in any of them is taken out of the log, or no
-   * worker could ever start again; its {@code result} is then released.
+   * worker could ever start again; its {@code result} is then released. A worker that takes far
+   * longer than the first is not waited for, and is replaced if the step fails there.
    */
-  private void spread(SetupLog.Step step, TVMValue result) {
-    List<CompletableFuture<Void>> runs = new ArrayList<>();
-    for (Roster.Slot<Worker> slot : pool.roster.acquireIdle()) {
-      if (slot.worker().progress == step.origin()) {
-        pool.dispatcher.release(slot);
-      } else {
-        runs.add(CompletableFuture.runAsync(() -> runIn(slot, step), Threads::background));
+  private void spread(SetupLog.Step step, TVMValue result, Scope scope) {
+    List<Worker> workers = pool.roster.current();
+    CountDownLatch running = new CountDownLatch(workers.size());
+    CompletableFuture<Void> verdict = new CompletableFuture<>();
+    for (Worker worker : workers) {
+      if (worker.progress == step.origin()
+          || !pool.dispatcher.tryInBackground(
+              worker, slot -> runIn(slot, step, verdict, running))) {
+        running.countDown();
       }
     }
-    try {
-      Waits.get(CompletableFuture.allOf(runs.toArray(CompletableFuture<?>[]::new)));
-    } catch (Throwable failure) {
+    long patience = PATIENCE_NANOS + 2 * step.tookNanos();
+    Threads.await(
+        running,
+        TimeUnit.NANOSECONDS.toMillis(
+            scope.timeoutNanos == 0 ? patience : Math.min(patience, scope.timeoutNanos)));
+    if (!verdict.complete(null)) {
+      log.forget(step.work());
       result.release();
-      throw failure;
+      Waits.get(verdict);
     }
   }
 
-  private void runIn(Roster.Slot<Worker> slot, SetupLog.Step step) {
+  private void runIn(
+      Slot<Worker> slot,
+      SetupLog.Step step,
+      CompletableFuture<Void> verdict,
+      CountDownLatch running) {
+    Worker worker = slot.worker;
     try {
-      slot.worker().catchUpThrough(slot.number());
+      worker.catchUpThrough(slot.number);
     } catch (WorkerDiedException gone) {
       // Its replacement will run the step.
     } catch (Throwable failure) {
-      if (slot.worker().progress.lastStep() == step.number()) {
-        log.forget(step.work());
-        throw failure;
+      if (worker.progress.lastStep() == step.number()) {
+        verdict.completeExceptionally(failure);
       }
-      pool.supervisor.reject(slot.worker(), failure);
+      if (worker.progress.lastStep() != step.number() || !verdict.isCompletedExceptionally()) {
+        pool.supervisor.reject(worker, failure);
+      }
     } finally {
+      slot.sequel = null; // so that the worker is free by the time that the set-up returns
       pool.dispatcher.release(slot);
+      running.countDown();
     }
   }
 }

@@ -8,6 +8,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import org.packcall.PythonException;
 import org.packcall.internal.core.Counted;
+import org.packcall.internal.core.SetupStep.Effect;
 import org.packcall.internal.util.Waits;
 
 /** What every worker of a pool must have run, in order, before it takes a call. */
@@ -17,7 +18,13 @@ final class SetupLog {
    * @param origin of the worker that ran it first
    */
   record Step(
-      long number, String key, Counted work, boolean held, Progress origin, long timeoutNanos) {}
+      long number,
+      String key,
+      Counted work,
+      boolean held,
+      Progress origin,
+      long tookNanos,
+      long timeoutNanos) {}
 
   /** How far one worker has got. */
   static final class Progress {
@@ -27,6 +34,10 @@ final class SetupLog {
     /** The number of the last step that it has been given. */
     long lastStep() {
       return lastStep;
+    }
+
+    boolean isReplaying() {
+      return replaying.isLocked();
     }
 
     boolean isReplayingOnThisThread() {
@@ -39,6 +50,12 @@ final class SetupLog {
 
   /** Steps that are also tried in the place of one that they succeeded, by their work. */
   private final Map<Counted, Step> earlyTries = new ConcurrentHashMap<>();
+
+  /** The work of the steps that set a key which nothing before them had set. */
+  private final Set<Counted> firstOfKey = ConcurrentHashMap.newKeySet();
+
+  /** Steps that only the workers which run now can need, by their work. */
+  private final Map<Counted, Step> passing = new ConcurrentHashMap<>();
 
   private final Set<String> imports = ConcurrentHashMap.newKeySet();
   private final long startTimeoutNanos;
@@ -61,28 +78,60 @@ final class SetupLog {
     // A replay may take longer on a busy machine, but must not hang a worker for ever.
     long timeout =
         startTimeoutNanos == 0 ? 0 : Math.max(startTimeoutNanos, startTimeoutNanos + 4 * tookNanos);
-    Step step = new Step(last + 1, key, work, held, origin, timeout);
+    Step step = new Step(last + 1, key, work, held, origin, tookNanos, timeout);
     steps.put(step.number(), step);
     byWork.put(work, step);
     if (isImport(key)) {
       imports.add(key);
     }
+    if (origin.lastStep == last) {
+      origin.lastStep = step.number();
+    }
     last = step.number();
     return step;
   }
 
-  /** Drops the step that this one overrides, unless code that may depend on it has run between. */
-  void dropSuperseded(Step step) {
-    if (step.key() == null) {
-      return;
+  long lastStep() {
+    return last;
+  }
+
+  /**
+   * Drops what a step that has succeeded makes needless.
+   *
+   * @param wasUnset whether its key had no value in the worker that ran it first
+   */
+  void settle(Step step, Effect effect, boolean wasUnset) {
+    Step earlier = effect == Effect.LASTS || effect == Effect.PASSES ? null : superseded(step);
+    boolean isFirst = wasUnset;
+    if (earlier != null) {
+      isFirst = firstOfKey.contains(earlier.work()) || passing.containsKey(earlier.work());
+      forget(earlier.work());
     }
+    if (effect == Effect.PASSES || effect == Effect.UNSETS && isFirst) {
+      passing.put(step.work(), step);
+    } else if (effect == Effect.SETS && isFirst) {
+      firstOfKey.add(step.work());
+    }
+  }
+
+  /** The step that this one overrides, unless code that may depend on it has run between. */
+  private Step superseded(Step step) {
     for (Step earlier : steps.headMap(step.number()).descendingMap().values()) {
       if (earlier.key() == null || isImport(earlier.key())) {
-        return;
+        return null;
       }
       if (earlier.key().equals(step.key())) {
-        forget(earlier.work());
-        return;
+        return earlier;
+      }
+    }
+    return null;
+  }
+
+  /** Drops the passing steps that the slowest worker has been given. */
+  void dropPassed(long slowest) {
+    for (Step step : passing.values()) {
+      if (step.number() <= slowest) {
+        forget(step.work());
       }
     }
   }
@@ -95,7 +144,15 @@ final class SetupLog {
     Step place = earlyTries.getOrDefault(earlier, byWork.get(earlier));
     Step own = byWork.get(later);
     if (place != null && own != null) {
-      Step early = new Step(place.number(), null, later, false, own.origin(), own.timeoutNanos());
+      Step early =
+          new Step(
+              place.number(),
+              null,
+              later,
+              false,
+              own.origin(),
+              own.tookNanos(),
+              own.timeoutNanos());
       earlyTries.put(later, early);
       steps.put(early.number(), early);
     }
@@ -107,6 +164,8 @@ final class SetupLog {
       return;
     }
     remove(step);
+    passing.remove(work);
+    firstOfKey.remove(work);
     Step early = earlyTries.remove(work);
     if (early != null) {
       remove(early);
@@ -147,7 +206,7 @@ final class SetupLog {
     }
     try {
       long end = last;
-      for (Step step : steps.subMap(worker.lastStep, false, end, true).values()) {
+      for (Step step : steps.subMap(Math.min(worker.lastStep, end), false, end, true).values()) {
         try {
           run(step, worker, replay);
         } catch (PythonException failure) {
@@ -155,13 +214,17 @@ final class SetupLog {
             throw failure;
           }
         } finally {
-          worker.lastStep = step.number();
+          advance(worker, step.number());
         }
       }
-      worker.lastStep = end;
+      advance(worker, end);
     } finally {
       worker.replaying.unlock();
     }
+  }
+
+  private synchronized void advance(Progress worker, long step) {
+    worker.lastStep = Math.max(worker.lastStep, step);
   }
 
   private static void run(Step step, Progress worker, Consumer<Step> replay) {

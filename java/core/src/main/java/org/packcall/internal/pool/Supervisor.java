@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -32,7 +33,18 @@ final class Supervisor implements Housekeeper.Chore {
 
   private static final long CLOSE_MILLIS = 2000;
 
+  /** A worker that is on its way. */
+  private static final class Start {
+    final Map<String, String> variables;
+    volatile boolean over;
+
+    Start(Map<String, String> variables) {
+      this.variables = variables;
+    }
+  }
+
   private final WorkerPool pool;
+  private final PoolOptions options;
   private final Roster<Worker> roster;
 
   /** Every process that has not ended, ready or not. */
@@ -42,7 +54,10 @@ final class Supervisor implements Housekeeper.Chore {
   private final ReentrantLock reloading = new ReentrantLock();
 
   private final Set<Worker> ready = new HashSet<>();
-  private int starting;
+  private final List<Start> starting = new ArrayList<>();
+
+  /** The last step of set-up at the housekeeper's last look. A newer one is still being spread. */
+  private long settledStep;
 
   /** Counts reloads: a worker that began to start before the last one may have the old code. */
   private int generation;
@@ -56,6 +71,7 @@ final class Supervisor implements Housekeeper.Chore {
 
   Supervisor(WorkerPool pool) {
     this.pool = pool;
+    options = pool.options;
     roster = pool.roster;
   }
 
@@ -64,8 +80,9 @@ final class Supervisor implements Housekeeper.Chore {
     Waits.lock(reloading);
     List<CompletableFuture<Worker>> starts = new ArrayList<>();
     try {
-      for (int i = 0; i < pool.options.workers(); i++) {
-        starts.add(CompletableFuture.supplyAsync(this::start, Threads::background));
+      for (int i = 0; i < options.workers() + options.spares(); i++) {
+        Map<String, String> variables = options.variables(i);
+        starts.add(CompletableFuture.supplyAsync(() -> start(variables), Threads::background));
       }
       swapIn(starts.stream().map(Waits::get).toList());
     } catch (Throwable failure) {
@@ -81,11 +98,15 @@ final class Supervisor implements Housekeeper.Chore {
     if (isClosed()) {
       throw Roster.closedPool();
     }
-    restarts += generation++ == 0 ? 0 : workers.size();
+    restarts += generation++ == 0 ? 0 : options.workers();
     failedStartsInARow = 0;
     deathsInARow = 0;
     ready.addAll(workers);
-    roster.replaceAll(workers);
+    for (int place = 0; place < options.workers(); place++) {
+      workers.get(place).place = place;
+    }
+    roster.replaceAll(
+        workers.subList(0, options.workers()), workers.subList(options.workers(), workers.size()));
     workers.forEach(this::checkStillAlive);
   }
 
@@ -96,8 +117,8 @@ final class Supervisor implements Housekeeper.Chore {
   }
 
   /** A worker that has run all the set-up so far. */
-  private Worker start() {
-    Worker worker = launch();
+  private Worker start(Map<String, String> variables) {
+    Worker worker = launch(variables);
     try {
       worker.awaitLinks(
           () -> {
@@ -108,6 +129,7 @@ final class Supervisor implements Housekeeper.Chore {
         throw Roster.closedPool();
       }
       worker.catchUpThrough(0);
+      worker.catchUpThrough(0); // what came meanwhile; a slow start may have missed a slow step
       return worker;
     } catch (Throwable failure) {
       worker.kill("it could not be set up");
@@ -115,10 +137,12 @@ final class Supervisor implements Housekeeper.Chore {
     }
   }
 
-  private Worker launch() {
+  private Worker launch(Map<String, String> variables) {
     try {
       // The last link is for cancellations and releases, which must not wait for a call.
-      Worker worker = new Worker(pool, pool.launcher.launch(pool.options.callsPerWorker() + 1));
+      Worker worker =
+          new Worker(
+              pool, pool.launcher.launch(options.callsPerWorker() + 1, variables), variables);
       alive.add(worker);
       return worker;
     } catch (IOException failure) {
@@ -126,59 +150,131 @@ final class Supervisor implements Housekeeper.Chore {
     }
   }
 
-  /** Starts, in the background, the workers that are missing. */
+  /** It serves on until a successor is ready. */
+  void recycle(Worker worker) {
+    worker.isDue = true;
+    replenish();
+  }
+
+  /**
+   * Has spares take the places that need them, and starts in the background the spares that are
+   * then missing. It works from the present state alone, so the next one makes up for one that
+   * failed.
+   */
   synchronized void replenish() {
-    for (; !isClosed() && roster.active().size() + starting < pool.options.workers(); starting++) {
-      int failures = failuresInARow();
-      long delay =
-          failures < 2
-              ? 0
-              : Math.min(MAX_BACK_OFF_MILLIS, FIRST_BACK_OFF_MILLIS << Math.min(failures - 2, 10));
-      Threads.background(() -> replace(delay));
+    if (isClosed() || generation == 0) {
+      return;
     }
+    List<Map<String, String>> wanted = fillPlaces();
+    for (int number = 0; number < options.spares(); number++) {
+      wanted.add(options.variables(number));
+    }
+    for (Worker spare : roster.spares()) {
+      if (spare.isGone() || !wanted.remove(spare.variables)) {
+        roster.retire(spare);
+      }
+    }
+    starting.removeIf(start -> start.over);
+    starting.forEach(start -> wanted.remove(start.variables));
+    wanted.forEach(this::startSpare);
   }
 
-  private void replace(long delayMillis) {
-    Threads.await(closed, delayMillis);
-    int begunIn = generationIfShort();
-    Worker worker = null;
-    Throwable failure = null;
+  /** Returns the variables of each place that has to wait for a new worker. */
+  private List<Map<String, String>> fillPlaces() {
+    List<Map<String, String>> waiting = new ArrayList<>();
+    Worker[] holders = new Worker[options.workers()];
+    roster.active().forEach(worker -> holders[worker.place] = worker);
+    for (int place = 0; place < holders.length; place++) {
+      if ((holders[place] == null || holders[place].isGone()) && !fill(place, holders[place])) {
+        waiting.add(options.variables(place));
+      }
+    }
+    for (Worker worker : roster.active()) {
+      if (worker.isDue && !worker.isGone() && !fill(worker.place, worker)) {
+        waiting.add(worker.variables);
+        break; // one at a time, or a pool that is short of memory would double
+      }
+    }
+    return waiting;
+  }
+
+  private boolean fill(int place, Worker holder) {
+    boolean canWait = holder != null && !holder.isGone();
+    for (Worker spare : roster.spares()) {
+      if (spare.variables.equals(options.variables(place))
+          && !spare.isGone()
+          && !(canWait && spare.progress.lastStep() < settledStep)) {
+        spare.place = place;
+        roster.promote(spare, holder);
+        restarts++;
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private void startSpare(Map<String, String> variables) {
+    int failures = failuresInARow();
+    long delay =
+        failures < 2
+            ? 0
+            : Math.min(MAX_BACK_OFF_MILLIS, FIRST_BACK_OFF_MILLIS << Math.min(failures - 2, 10));
+    Start start = new Start(variables);
+    int begunIn = generation;
+    Threads.background(
+        () -> {
+          try {
+            Threads.await(closed, delay);
+            runStart(start, begunIn);
+          } finally {
+            start.over = true;
+          }
+        });
+    starting.add(start);
+  }
+
+  private void runStart(Start start, int begunIn) {
+    if (!isCurrent(begunIn)) {
+      return;
+    }
+    Worker worker;
     try {
-      worker = begunIn == 0 ? null : start();
-    } catch (Throwable thrown) {
-      failure = thrown;
+      worker = start(start.variables);
+    } catch (Throwable failure) {
+      noteFailedStart(begunIn, failure);
+      return;
     }
-    if (failure != null && !isClosed()) {
-      Threads.log(System.Logger.Level.WARNING, "a Python worker failed to start: " + failure, null);
-    }
-    if (!finishStart(begunIn, worker, failure) && worker != null) {
+    Threads.persist(() -> takeOn(worker, start, begunIn));
+  }
+
+  private synchronized boolean isCurrent(int begunIn) {
+    return !isClosed() && begunIn == generation;
+  }
+
+  private synchronized void takeOn(Worker worker, Start start, int begunIn) {
+    if (!isCurrent(begunIn)) {
       worker.stop();
+    } else if (!start.over) {
+      ready.add(worker);
+      roster.addSpare(worker);
+      start.over = true;
+      failedStartsInARow = 0;
+      checkStillAlive(worker);
+      replenish();
     }
   }
 
-  /** 0 if no worker is missing any more. */
-  private synchronized int generationIfShort() {
-    return !isClosed() && roster.active().size() < pool.options.workers() ? generation : 0;
-  }
-
-  /** Whether the worker was taken on. */
-  private synchronized boolean finishStart(int begunIn, Worker worker, Throwable failure) {
-    starting--;
-    boolean wanted = begunIn != 0 && begunIn == generationIfShort();
-    if (wanted && worker != null) {
-      failedStartsInARow = 0;
-      restarts++;
-      ready.add(worker);
-      roster.add(worker);
-      checkStillAlive(worker);
-    } else if (wanted) {
+  private void noteFailedStart(int begunIn, Throwable failure) {
+    synchronized (this) {
+      if (!isCurrent(begunIn)) {
+        return;
+      }
       noteFailure(failure.getMessage());
       if (++failedStartsInARow >= UNHEALTHY_FAILURES) {
         roster.failIfEmpty(() -> noWorker(failure));
       }
     }
-    replenish();
-    return wanted && worker != null;
+    Threads.log(System.Logger.Level.WARNING, "a Python worker failed to start: " + failure, null);
   }
 
   private static WorkerDiedException noWorker(Throwable failure) {
@@ -207,9 +303,18 @@ final class Supervisor implements Housekeeper.Chore {
     }
   }
 
+  /** For the holder of the slot, in the background. */
+  void catchUp(Slot<Worker> slot) {
+    try {
+      slot.worker.catchUpThrough(slot.number);
+    } catch (Throwable failure) {
+      reject(slot.worker, failure);
+    }
+  }
+
   /** Replaces a worker that is alive, but that could not run a set-up step. */
   synchronized void reject(Worker worker, Throwable failure) {
-    if (!worker.seat().isRetired()) {
+    if (!worker.seat().isRetired() && !worker.isGone()) {
       noteFailure(
           "a set-up step failed in worker " + worker.process.pid() + ": " + failure.getMessage());
       roster.retire(worker);
@@ -237,29 +342,41 @@ final class Supervisor implements Housekeeper.Chore {
   }
 
   void stopFinished() {
-    roster.removeFinished().forEach(Worker::stop);
+    roster.finished().forEach(Worker::stop);
   }
 
   @Override
   public boolean tick() {
+    roster.repair().forEach(pool.dispatcher::release);
+    pool.launcher.repair();
+    long slowest = Long.MAX_VALUE;
     for (Worker worker : alive) {
-      // What Python lets go of after a reply waits for a message, so one more follows a busy time.
-      boolean wasUsed = worker.used;
-      worker.used = false;
-      if (!wasUsed && worker.isConnected() && (worker.owesFlush || worker.hasReleases())) {
-        worker.flushSoon();
-      }
-      worker.owesFlush = wasUsed;
+      worker.tick();
+      slowest = Math.min(slowest, worker.progress.lastStep());
     }
+    pool.setupLog.dropPassed(slowest);
+    catchUpIdle();
+    replenish();
     stopFinished();
     return false;
+  }
+
+  /** Those that were busy while a step was spread. */
+  private synchronized void catchUpIdle() {
+    for (Worker worker : roster.current()) {
+      if (worker.progress.lastStep() < settledStep && !worker.progress.isReplaying()) {
+        pool.dispatcher.tryInBackground(worker, this::catchUp);
+      }
+    }
+    settledStep = pool.setupLog.lastStep();
   }
 
   synchronized Health health(long calls, long timeouts) {
     List<Long> pids = roster.active().stream().map(worker -> worker.process.pid()).toList();
     return API.health(
         !isClosed() && failuresInARow() < UNHEALTHY_FAILURES,
-        pool.options.workers(),
+        roster.isReady(worker -> worker.progress.lastStep() >= settledStep),
+        options.workers(),
         pids,
         roster.queued(),
         new PoolCounts(calls, timeouts, deaths, restarts, roster.rejected.sum()),

@@ -2,12 +2,14 @@ package org.packcall.internal.pool;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import org.packcall.Device;
@@ -21,6 +23,7 @@ import org.packcall.internal.carrier.TensorCarrier;
 import org.packcall.internal.carrier.WorkerProcess;
 import org.packcall.internal.core.Call;
 import org.packcall.internal.core.Counted;
+import org.packcall.internal.core.Logs;
 import org.packcall.internal.core.Message;
 import org.packcall.internal.core.Peer;
 import org.packcall.internal.core.Pressure;
@@ -30,16 +33,36 @@ import org.packcall.internal.tensor.Storage;
 import org.packcall.internal.tensor.TensorInfo;
 import org.packcall.internal.util.Platform;
 import org.packcall.internal.util.Threads;
+import org.packcall.internal.util.Waits;
+import org.packcall.internal.wire.Wire;
 
 /** One Python process of a pool: its links, and its end of the handle tables. */
 final class Worker extends Peer implements Roster.Member {
   private static final long STOP_MILLIS = 2000;
+  private static final long TRIM_NANOS = TimeUnit.SECONDS.toNanos(2);
 
   final WorkerPool pool;
   final WorkerProcess process;
   final TensorCarrier tensors;
   final Mirrors mirrors;
   final SetupLog.Progress progress = new SetupLog.Progress();
+
+  /** What it was started with, which decides the places that it can take. */
+  final Map<String, String> variables;
+
+  /** Its place in the pool, once it has been active. Guarded by the supervisor. */
+  int place;
+
+  /** Counted only for recycling. */
+  final AtomicLong calls = new AtomicLong();
+
+  /** Whether it is to be recycled, once a successor is ready. */
+  volatile boolean isDue;
+
+  /** What cut a message short, after which it must be killed; and the link of that message. */
+  volatile Throwable brokenBy;
+
+  volatile Link brokenLink;
 
   /** When its memory was last measured. */
   volatile long measuredAt = System.nanoTime();
@@ -48,7 +71,9 @@ final class Worker extends Peer implements Roster.Member {
   volatile boolean used;
 
   /** What {@link #used} was at that look. */
-  boolean owesFlush;
+  private boolean owesFlush;
+
+  private long trimmedAt = System.nanoTime();
 
   private final Launcher.Child child;
   private final Roster.Seat seat;
@@ -65,7 +90,7 @@ final class Worker extends Peer implements Roster.Member {
   private volatile boolean stopped;
 
   /** {@link #awaitLinks} comes next. */
-  Worker(WorkerPool pool, Launcher.Child child) {
+  Worker(WorkerPool pool, Launcher.Child child, Map<String, String> variables) {
     super(
         new Pressure() {
           @Override
@@ -75,6 +100,7 @@ final class Worker extends Peer implements Roster.Member {
         });
     this.pool = pool;
     this.child = child;
+    this.variables = variables;
     process = child.process();
     tensors = child.tensors();
     mirrors = new Mirrors(tensors);
@@ -120,7 +146,7 @@ final class Worker extends Peer implements Roster.Member {
   private void servePythonThread(Link link) {
     Runnable serve =
         () -> {
-          try (Conversation conversation = new Conversation(this, link)) {
+          try (Conversation conversation = new Conversation(this, link, null)) {
             conversation.serveUntilClosed();
           } finally {
             links.remove(link);
@@ -135,8 +161,8 @@ final class Worker extends Peer implements Roster.Member {
   }
 
   /** For the holder of that slot. */
-  Conversation converse(int slot) {
-    return new Conversation(this, forCalls[slot]);
+  Conversation converse(Slot<Worker> slot) {
+    return new Conversation(this, forCalls[slot.number], slot);
   }
 
   /** Runs the set-up steps that it lacks, in this thread's conversation with it. */
@@ -146,7 +172,7 @@ final class Worker extends Peer implements Roster.Member {
 
   /** The same, through a slot that no call is waiting for. */
   void catchUpThrough(int slot) {
-    try (Conversation conversation = converse(slot)) {
+    try (Conversation conversation = new Conversation(this, forCalls[slot], null)) {
       conversation.worker.catchUp(true);
     } catch (Conversation.NotTaken gone) {
       throw process.obituary("");
@@ -170,8 +196,17 @@ final class Worker extends Peer implements Roster.Member {
    */
   TVMValue control(String builtin, Object... args) {
     controlling.lock();
+    return controlLocked(builtin, args);
+  }
+
+  /** The same, but null too if earlier ones have not been answered in that time. */
+  TVMValue controlWithin(long millis, String builtin, Object... args) {
+    return Waits.lockWithin(controlling, millis) ? controlLocked(builtin, args) : null;
+  }
+
+  private TVMValue controlLocked(String builtin, Object... args) {
     Call call = null;
-    try (Conversation conversation = new Conversation(this, control)) {
+    try (Conversation conversation = new Conversation(this, control, null)) {
       call =
           builtin == null ? Call.releasing(pool.scope) : Call.named(pool.scope, builtin, 0, args);
       conversation.exchange(call);
@@ -179,23 +214,51 @@ final class Worker extends Peer implements Roster.Member {
     } catch (RuntimeException failure) {
       return null; // the worker or the pool has gone, which its callers are told
     } finally {
+      controlling.unlock();
       if (call != null) {
         call.close();
       }
-      controlling.unlock();
     }
   }
 
-  /** Carries the releases of both sides across while no call does. */
-  void flushSoon() {
-    if (!controlling.isLocked()) {
-      Threads.background(() -> control(null));
+  /** The housekeeper's look at it. */
+  void tick() {
+    if (brokenBy != null && !disconnected) {
+      Threads.background(this::killIfBroken);
     }
+    // What Python lets go of after a reply waits for a message, so one more follows a busy time.
+    boolean wasUsed = used;
+    used = false;
+    if (control != null && !isGone() && !controlling.isLocked()) {
+      if (System.nanoTime() - trimmedAt > TRIM_NANOS) {
+        trimmedAt = System.nanoTime();
+        if (tensors.needsTrim()) {
+          Threads.background(this::trim);
+        }
+      } else if (!wasUsed && (owesFlush || hasReleases())) {
+        Threads.background(() -> controlWithin(0, null));
+        owesFlush = false;
+      }
+    }
+    owesFlush |= wasUsed;
+  }
+
+  private void trim() {
+    tensors.trim();
+    controlWithin(0, "trim_memory");
   }
 
   @Override
   public Scope callbackScope() {
     return pool.scope;
+  }
+
+  @Override
+  protected void admit(Message call) {
+    if (Conversation.with(this).hasLeft()
+        && !(exports.get(call.buffer.getLong(Wire.TARGET)) instanceof Logs)) {
+      throw callerHasLeft();
+    }
   }
 
   /** Only Java allocates shared memory, so a worker asks it for room for a result. */
@@ -256,13 +319,9 @@ final class Worker extends Peer implements Roster.Member {
     return stopped || process.wasKilled();
   }
 
-  boolean isConnected() {
-    return control != null && !disconnected;
-  }
-
   @Override
   public boolean isGone() {
-    return disconnected;
+    return disconnected || brokenBy != null;
   }
 
   @Override
@@ -273,6 +332,11 @@ final class Worker extends Peer implements Roster.Member {
   @Override
   public boolean hasPinnedObjects() {
     return pins.get() != 0;
+  }
+
+  @Override
+  public int streams() {
+    return streams.get();
   }
 
   @Override
@@ -295,12 +359,20 @@ final class Worker extends Peer implements Roster.Member {
             process.kill("its exit handlers took too long");
           }
         });
+    pool.roster.remove(this);
   }
 
   void kill(String because) {
-    pool.roster.remove(this);
     process.kill(because);
     disconnect();
+    pool.roster.remove(this);
+    pool.supervisor.replenish();
+  }
+
+  void killIfBroken() {
+    if (brokenBy != null && !disconnected) {
+      kill("a message was cut short: " + brokenBy);
+    }
   }
 
   private void disconnect() {
@@ -314,6 +386,7 @@ final class Worker extends Peer implements Roster.Member {
     tensors.close(); // first, so that no block that the table lets go of is used again
     mirrors.close();
     exports.clear();
+    Platform.endSession(process.pid());
     cleaned.countDown();
   }
 

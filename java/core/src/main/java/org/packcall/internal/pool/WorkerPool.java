@@ -4,13 +4,17 @@ import static org.packcall.internal.Access.API;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Executor;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import org.packcall.Device;
 import org.packcall.Function;
 import org.packcall.Health;
 import org.packcall.NDArray;
 import org.packcall.TVMType;
 import org.packcall.TVMValue;
+import org.packcall.internal.Failures;
 import org.packcall.internal.carrier.Launcher;
 import org.packcall.internal.core.Housekeeper;
 import org.packcall.internal.core.Interpreters;
@@ -18,10 +22,13 @@ import org.packcall.internal.core.Scope;
 import org.packcall.internal.core.SetupStep;
 import org.packcall.internal.tensor.Storage;
 import org.packcall.internal.tensor.TensorInfo;
+import org.packcall.internal.util.Lanes;
 import org.packcall.internal.util.Threads;
 
 /** A pool of worker processes, and the parts that it is made of. */
 public final class WorkerPool implements Interpreters {
+  /** How long a question on a control link is waited for. */
+  private static final long ASK_MILLIS = 1000;
 
   final Launcher launcher;
   final PoolOptions options;
@@ -33,7 +40,7 @@ public final class WorkerPool implements Interpreters {
   final Dispatcher dispatcher;
 
   private final PoolSetup setup;
-  private final Executor asyncCalls;
+  private final Lanes asyncCalls;
   private final Thread exitHook = Threads.daemon("packcall-pool-exit", this::onExit);
 
   private WorkerPool(Launcher launcher, PoolOptions options) {
@@ -47,7 +54,7 @@ public final class WorkerPool implements Interpreters {
     scope = new Scope(dispatcher, this, options.timeoutNanos());
     // More than can run and wait, so that it is the queue that times them and refuses them.
     long lanes = (long) options.workers() * options.callsPerWorker() + options.maxQueue() + 256;
-    asyncCalls = new Threads.Lanes((int) Math.min(lanes, Integer.MAX_VALUE));
+    asyncCalls = new Lanes((int) Math.min(lanes, Integer.MAX_VALUE));
   }
 
   /** Returns the pool's one scope, once its workers are up. */
@@ -76,7 +83,7 @@ public final class WorkerPool implements Interpreters {
   }
 
   @Override
-  public Executor executor() {
+  public Lanes lanes() {
     return asyncCalls;
   }
 
@@ -98,15 +105,39 @@ public final class WorkerPool implements Interpreters {
   }
 
   @Override
-  public List<Object> askEach(Scope owner, Function function, Object argument) {
-    List<Object> answers = new ArrayList<>();
-    for (Worker worker : roster.active()) {
-      // On the control link, which a busy worker answers too.
-      try (TVMValue answer = worker.control("call", function, argument)) {
-        answers.add(answer == null ? null : API.plain(answer));
-      }
+  public Object askEach(Scope owner, Function function, Object argument, Function combine) {
+    Map<Worker, Object> answers = ask(roster.active(), false, "call", function, argument);
+    List<Worker> prompt = answers.isEmpty() ? roster.active() : List.copyOf(answers.keySet());
+    for (Object combined :
+        ask(prompt, true, "call", combine, List.copyOf(answers.values())).values()) {
+      return combined;
     }
-    return answers;
+    owner.checkOpen();
+    throw Failures.timedOut(
+        TimeUnit.MILLISECONDS.toNanos(2 * ASK_MILLIS), true, "no worker answered; try again");
+  }
+
+  /** Asks on the control links, which a busy worker answers too, unless it is stuck. */
+  private Map<Worker, Object> ask(
+      List<Worker> workers, boolean oneWillDo, String builtin, Object... args) {
+    Map<Worker, Object> answers = new ConcurrentHashMap<>();
+    CountDownLatch asking = new CountDownLatch(workers.size());
+    for (Worker worker : workers) {
+      Threads.background(
+          () -> {
+            try (TVMValue answer = worker.controlWithin(ASK_MILLIS, builtin, args)) {
+              if (answer != null && !answer.isNull()) {
+                answers.put(worker, API.plain(answer));
+              }
+            } finally {
+              do {
+                asking.countDown();
+              } while (oneWillDo && !answers.isEmpty() && asking.getCount() > 0);
+            }
+          });
+    }
+    Threads.await(asking, ASK_MILLIS);
+    return Map.copyOf(answers);
   }
 
   @Override
@@ -125,16 +156,8 @@ public final class WorkerPool implements Interpreters {
   @Override
   public List<String> pythonHandleSites() {
     List<String> sites = new ArrayList<>();
-    List<Roster.Slot<Worker>> slots = roster.acquireIdle();
-    try {
-      for (Roster.Slot<Worker> slot : slots) {
-        TVMValue found = slot.worker().control("live_handle_sites");
-        if (found != null) {
-          found.asList().forEach(site -> sites.add((String) site));
-        }
-      }
-    } finally {
-      slots.forEach(dispatcher::release);
+    for (Object found : ask(roster.active(), false, "live_handle_sites").values()) {
+      ((List<?>) found).forEach(site -> sites.add((String) site));
     }
     return sites;
   }
@@ -146,7 +169,7 @@ public final class WorkerPool implements Interpreters {
   }
 
   @Override
-  public Health health() {
+  public Health health(Scope owner) {
     return supervisor.health(dispatcher.calls.sum(), dispatcher.timeouts.sum());
   }
 

@@ -2,84 +2,39 @@ package org.packcall.internal.tensor;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.ArrayDeque;
-import java.util.LinkedHashMap;
-import java.util.Map;
-import org.packcall.internal.core.Claim;
-import org.packcall.internal.core.Counted;
 import org.packcall.internal.core.Pressure;
-import org.packcall.internal.core.Scope;
+import org.packcall.internal.util.Buffers;
+import org.packcall.internal.util.Buffers.Region;
+import org.packcall.internal.util.Regions;
 
-/**
- * Tensor memory in a direct buffer. Only the collector can free one, so those that are released are
- * kept, up to a limit, for the next tensor of the same size.
- */
+/** Tensor memory in this process: the library's own, or a buffer of the user's. */
 public final class DirectStorage extends Storage {
-  private static final int ALIGNMENT = 64;
-  static final int MAX_BYTES = Integer.MAX_VALUE - 4 * ALIGNMENT;
-  private static final long MAX_SPARE_BYTES = 64 << 20;
-  private static final int MAX_SPARES = 256;
-
-  private static final Map<Integer, ArrayDeque<ByteBuffer>> SPARES = new LinkedHashMap<>();
-  private static long spareBytes;
-  private static int spareCount;
+  static final int MAX_BYTES = Integer.MAX_VALUE - 256;
 
   private final ByteBuffer memory;
-  private volatile boolean reusable;
+
+  /** Null if the memory is the user's. */
+  private final Region region;
+
+  private volatile boolean escaped;
   private Location location;
 
-  private DirectStorage(ByteBuffer memory, boolean reusable) {
+  private DirectStorage(ByteBuffer memory, Region region) {
     this.memory = memory;
-    this.reusable = reusable;
+    this.region = region;
   }
 
   public static DirectStorage wrap(ByteBuffer memory) {
-    return new DirectStorage(memory, false);
+    return new DirectStorage(memory, null);
   }
 
   static DirectStorage allocate(int bytes, boolean zeroed) {
-    int size = Math.max(ALIGNMENT, (bytes + ALIGNMENT - 1) & -ALIGNMENT);
-    ByteBuffer spare = takeSpare(size);
-    if (spare != null) {
-      for (int i = 0; zeroed && i < size; i += 8) {
-        spare.putLong(i, 0);
-      }
-      return new DirectStorage(spare, true);
+    Region region = Regions.take(bytes);
+    for (int i = 0; zeroed && i < bytes; i += 8) {
+      region.buffer.putLong(i, 0);
     }
-    ByteBuffer root = ByteBuffer.allocateDirect(size + ALIGNMENT);
-    Counted weight =
-        new Counted() {
-          @Override
-          public void free() {
-            Pressure.LOCAL.subtract(size);
-          }
-        };
-    new Claim(root, Scope.LOCAL, weight, false, "a buffer");
-    Pressure.LOCAL.add(size);
-    return new DirectStorage(root.alignedSlice(ALIGNMENT).slice(0, size), true);
-  }
-
-  private static synchronized ByteBuffer takeSpare(int size) {
-    ArrayDeque<ByteBuffer> spares = SPARES.get(size);
-    if (spares == null) {
-      return null;
-    }
-    ByteBuffer spare = spares.pop();
-    if (spares.isEmpty()) {
-      SPARES.remove(size);
-    }
-    spareBytes -= size;
-    spareCount--;
-    return spare;
-  }
-
-  private static synchronized void keepSpare(ByteBuffer spare) {
-    SPARES.computeIfAbsent(spare.capacity(), size -> new ArrayDeque<>(4)).push(spare);
-    spareBytes += spare.capacity();
-    spareCount++;
-    while (spareBytes > MAX_SPARE_BYTES || spareCount > MAX_SPARES) {
-      takeSpare(SPARES.keySet().iterator().next());
-    }
+    Pressure.LOCAL.add(region.buffer.capacity());
+    return new DirectStorage(region.buffer, region);
   }
 
   @Override
@@ -89,8 +44,9 @@ public final class DirectStorage extends Storage {
 
   @Override
   public ByteBuffer escape(long offset, int length) {
-    reusable = false;
-    return window(offset, length);
+    escaped = true;
+    ByteBuffer root = region == null ? null : region.newRoot();
+    return (root == null ? memory : keptAliveBy(root)).slice((int) offset, length);
   }
 
   @Override
@@ -104,12 +60,12 @@ public final class DirectStorage extends Storage {
 
   @Override
   public boolean isPrivate() {
-    return hasOneHolder() && reusable;
+    return hasOneHolder() && region != null && !escaped;
   }
 
   @Override
   public void checkOpen() {
-    if (!reusable && Buffers.isClosed(memory)) {
+    if (region == null && Buffers.isClosed(memory)) {
       throw new IllegalStateException(
           "the NDArray wraps a buffer whose Arena has been closed; keep that open while the"
               + " tensor is in use");
@@ -118,8 +74,14 @@ public final class DirectStorage extends Storage {
 
   @Override
   public void free() {
-    if (reusable && memory.capacity() <= MAX_SPARE_BYTES) {
-      keepSpare(memory);
+    if (region == null) {
+      return;
+    }
+    Pressure.LOCAL.subtract(memory.capacity());
+    if (escaped) {
+      region.free(); // a MemorySegment that has outlived its buffer then throws
+    } else {
+      Regions.giveBack(region);
     }
   }
 }

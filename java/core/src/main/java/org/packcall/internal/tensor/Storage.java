@@ -31,6 +31,8 @@ public abstract class Storage extends Counted {
   /** Where the memory is, once a transport that shares addresses has found out; else 0. */
   public long knownAddress;
 
+  private Claim lastRoot;
+
   /** A view in native byte order. */
   public abstract ByteBuffer window(long offset, int length);
 
@@ -42,8 +44,13 @@ public abstract class Storage extends Counted {
   /** {@code root} must not be a slice: derived buffers refer only to their root. */
   public final ByteBuffer keptAliveBy(ByteBuffer root) {
     retain();
-    new Claim(root, Scope.LOCAL, this, false, "a buffer");
+    lastRoot = new Claim(root, Scope.LOCAL, this, false, Claim.BUFFER);
     return root;
+  }
+
+  /** Whether it is the last that {@link #keptAliveBy} was given. */
+  public final boolean isKeptAliveBy(ByteBuffer root) {
+    return lastRoot != null && lastRoot.refersTo(root);
   }
 
   /** Where it starts, by which tensors are found to overlap. */

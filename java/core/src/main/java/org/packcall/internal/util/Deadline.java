@@ -8,10 +8,6 @@ public record Deadline(long start, long timeoutNanos) {
     return timeoutNanos == 0 ? NONE : new Deadline(System.nanoTime(), timeoutNanos);
   }
 
-  public Deadline postponed(long nanos) {
-    return new Deadline(start + nanos, timeoutNanos);
-  }
-
   public long remainingNanos() {
     return timeoutNanos == 0 ? Long.MAX_VALUE : timeoutNanos - (System.nanoTime() - start);
   }

@@ -1,5 +1,6 @@
 package org.packcall.internal.util;
 
+import java.io.File;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -8,7 +9,12 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.packcall.internal.Failures;
 
 /**
@@ -73,6 +79,55 @@ public final class Platform {
       case 15 -> "was killed by SIGTERM";
       default -> "exited with code " + status;
     };
+  }
+
+  /** Kills what is left of the session that a process had begun, now that it has ended. */
+  public static void endSession(long leader) {
+    if (ProcessHandle.of(leader).isPresent()) {
+      return; // the number is another's, which it could not be while the session had a member
+    }
+    Set<Long> killed = new HashSet<>();
+    for (int known = -1; known != killed.size(); ) { // one may have forked as it was found
+      known = killed.size();
+      for (String name : Objects.requireNonNullElse(new File("/proc").list(), new String[0])) {
+        if (Character.isDigit(name.charAt(0))
+            && sessionOf(name) == leader
+            && killed.add(Long.valueOf(name))) {
+          ProcessHandle.of(Long.parseLong(name)).ifPresent(ProcessHandle::destroyForcibly);
+        }
+      }
+    }
+  }
+
+  private static long sessionOf(String process) {
+    String stat = readOrEmpty("/proc/" + process + "/stat");
+    String[] fields = stat.substring(stat.lastIndexOf(')') + 1).split(" ", 6);
+    return fields.length < 6 ? -1 : Long.parseLong(fields[4]);
+  }
+
+  private static String readOrEmpty(String file) {
+    try (InputStream text = new FileInputStream(file)) {
+      return new String(text.readAllBytes(), StandardCharsets.ISO_8859_1);
+    } catch (IOException absent) {
+      return "";
+    }
+  }
+
+  /** The memory of the machine, or of the container if that has less. */
+  public static long totalBytes() {
+    long least = Long.MAX_VALUE;
+    for (String file :
+        List.of(
+            "/proc/meminfo",
+            "/sys/fs/cgroup/memory.max",
+            "/sys/fs/cgroup/memory/memory.limit_in_bytes")) {
+      Matcher first = Pattern.compile("\\b(\\d{1,18})\\b( kB)?").matcher(readOrEmpty(file));
+      if (first.find()) {
+        least =
+            Math.min(least, Long.parseLong(first.group(1)) << (first.group(2) == null ? 0 : 10));
+      }
+    }
+    return least;
   }
 
   /** The memory that this process has in RAM. Throws UnsupportedOperationException if untold. */

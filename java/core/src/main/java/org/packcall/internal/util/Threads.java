@@ -4,8 +4,6 @@ import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.security.PrivilegedAction;
-import java.util.ArrayDeque;
-import java.util.Queue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionHandler;
@@ -14,6 +12,7 @@ import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import org.packcall.internal.Failures;
 
 /** The library's own threads: named daemons, with stacks large enough for Python's libraries. */
@@ -45,38 +44,6 @@ public final class Threads {
     @Override
     public void rejectedExecution(Runnable work, ThreadPoolExecutor full) {
       SURPLUS.execute(work);
-    }
-  }
-
-  /** Runs at most so many tasks at once; the others wait their turn. */
-  public static final class Lanes implements Executor {
-    private final Queue<Runnable> waiting = new ArrayDeque<>();
-    private int vacant;
-
-    public Lanes(int count) {
-      vacant = count;
-    }
-
-    @Override
-    public void execute(Runnable task) {
-      synchronized (this) {
-        if (vacant == 0) {
-          waiting.add(task);
-          return;
-        }
-        vacant--;
-      }
-      background(
-          () -> {
-            for (Runnable next = task; next != null; next = following()) {
-              next.run();
-            }
-          });
-    }
-
-    private synchronized Runnable following() {
-      vacant += waiting.isEmpty() ? 1 : 0;
-      return waiting.poll();
     }
   }
 
@@ -126,6 +93,18 @@ public final class Threads {
     Pool.THREADS.execute(work);
   }
 
+  /** For a thread of our own: starts {@code work} again for as long as the heap is full. */
+  public static void persist(Runnable work) {
+    while (true) {
+      try {
+        work.run();
+        return;
+      } catch (OutOfMemoryError passing) {
+        LockSupport.parkNanos(50_000_000);
+      }
+    }
+  }
+
   /** Runs {@code work} elsewhere and waits a limited time; false if it has not finished. */
   public static boolean runWithin(long millis, Runnable work) {
     CountDownLatch done = new CountDownLatch(1);
@@ -162,6 +141,10 @@ public final class Threads {
   }
 
   public static void log(System.Logger.Level level, String message, Throwable failure) {
-    System.getLogger("org.packcall").log(level, message, failure);
+    try {
+      System.getLogger("org.packcall").log(level, message, failure);
+    } catch (VirtualMachineError | LinkageError cannotLog) {
+      // The caller is dealing with a failure already, and must go on.
+    }
   }
 }

@@ -1,14 +1,14 @@
 package org.packcall.internal.wire;
 
-import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.CharBuffer;
 import java.util.Arrays;
+import org.packcall.internal.util.Buffers.Region;
+import org.packcall.internal.util.Regions;
 
 /** The bytes of one message: a small direct buffer, and a larger one when that is outgrown. */
 public class Frame {
-  private static final int KEPT_SPILL_BYTES = 256 << 10;
   private static final boolean IS_LITTLE_ENDIAN =
       ByteOrder.nativeOrder() == ByteOrder.LITTLE_ENDIAN;
   // Up to this length, a loop beats two bulk copies.
@@ -19,9 +19,11 @@ public class Frame {
   /** Where {@link #home} is, once a transport that shares addresses has found out; else 0. */
   public long homeAddress;
 
-  private ByteBuffer keptSpill;
-  // A large buffer serves a run of large calls, until the next collection frees it.
-  private WeakReference<ByteBuffer> largeSpill = new WeakReference<>(null);
+  private Region spill;
+
+  /** A run of large messages starts each in the room that the last one came to need. */
+  private int lastSpillBytes;
+
   private CharBuffer chars;
   private ByteBuffer charsOwner;
   private char[] scratch = new char[128];
@@ -43,6 +45,12 @@ public class Frame {
       buffer = home;
       charsOwner = null;
       chars = null;
+      Region used = spill;
+      spill = null;
+      if (used != null) {
+        lastSpillBytes = used.buffer.capacity();
+        Regions.giveBack(used);
+      }
     }
   }
 
@@ -65,19 +73,18 @@ public class Frame {
       throw new Mismatch(
           "the values of one call are limited to 2 GiB; pass bulk data as an NDArray");
     }
-    ByteBuffer larger =
-        keptSpill != null && keptSpill.capacity() >= needed ? keptSpill : largeSpill.get();
-    if (larger == null || larger.capacity() < needed) {
-      int capacity =
-          (int) Math.min(Wire.MAX_MESSAGE_BYTES, Math.max(needed, 2L * buffer.capacity()));
-      larger = ByteBuffer.allocateDirect(capacity).order(ByteOrder.nativeOrder());
-      if (capacity <= KEPT_SPILL_BYTES) {
-        keptSpill = larger;
-      } else {
-        largeSpill = new WeakReference<>(larger);
-      }
+    Region larger = lastSpillBytes >= needed ? Regions.takeSpare(lastSpillBytes) : null;
+    if (larger == null) {
+      larger =
+          Regions.take(
+              (int) Math.min(Wire.MAX_MESSAGE_BYTES, Math.max(needed, 2L * buffer.capacity())));
     }
-    buffer = larger.put(0, buffer, 0, position);
+    int capacity = Math.min(larger.buffer.capacity(), Wire.MAX_MESSAGE_BYTES);
+    ByteBuffer grown = larger.buffer.slice(0, capacity).order(ByteOrder.nativeOrder());
+    grown.put(0, buffer, 0, position);
+    shrink();
+    spill = larger;
+    buffer = grown;
   }
 
   /** The int that is stored as these bytes, each from 0 to 255. */

@@ -7,7 +7,7 @@ import org.packcall.internal.Failures;
  * The constants of the message format. docs/architecture.md has the layout; frame.h is the twin.
  */
 public final class Wire {
-  public static final int PROTOCOL = 3;
+  public static final int PROTOCOL = 4;
   public static final int FRAME_BYTES = 8192;
   public static final int MAX_MESSAGE_BYTES = 0x7fff0000;
   public static final int MAX_NESTING = 200;
@@ -30,6 +30,7 @@ public final class Wire {
   public static final byte RELEASE = 4;
   public static final byte TYPED = 1;
   public static final byte STALE = 2;
+  public static final byte CONTEXT = 4;
 
   // Tags of values.
   public static final byte NONE = 0;

@@ -16,6 +16,7 @@ class PressureTest {
     long resident = 100 * MB;
     long peak;
     int collections;
+    int fullCollections;
 
     /** A handle holds {@code real} bytes, of which {@code known} are told. */
     long[] hold(long known, long real) {
@@ -36,10 +37,17 @@ class PressureTest {
     }
 
     @Override
-    void collectOnce() {
+    boolean isNearlyFull(long bytes) {
+      return bytes > 32_000 * MB;
+    }
+
+    @Override
+    long collectOnce(boolean full) {
       collections++;
+      fullCollections += full ? 1 : 0;
       dropped.forEach(this::release);
       dropped.clear();
+      return 0;
     }
   }
 
@@ -75,6 +83,7 @@ class PressureTest {
       ledger.dropped.add(ledger.hold(0, MB));
     }
     assertTrue(ledger.peak < 800 * MB, ledger.peak / MB + " MB");
+    assertEquals(ledger.collections - 1, ledger.fullCollections);
   }
 
   @Test
@@ -83,6 +92,13 @@ class PressureTest {
       ledger.hold(4 * MB, 4 * MB);
     }
     assertTrue(ledger.collections > 0 && ledger.collections < 30, ledger.collections + " times");
+    assertEquals(0, ledger.fullCollections);
+    ledger.hold(20_000 * MB, 20_000 * MB);
+    ledger.hold(64 * MB, 64 * MB);
+    ledger.hold(40_000 * MB, 40_000 * MB);
+    ledger.hold(64 * MB, 64 * MB);
+    ledger.hold(64 * MB, 64 * MB);
+    assertTrue(ledger.fullCollections > 0);
   }
 
   @Test

@@ -13,6 +13,7 @@ import org.junit.jupiter.api.Test;
 import org.packcall.PythonException;
 import org.packcall.internal.core.Counted;
 import org.packcall.internal.core.Resource;
+import org.packcall.internal.core.SetupStep.Effect;
 
 class SetupLogTest {
   private final SetupLog log = new SetupLog(1000);
@@ -20,8 +21,12 @@ class SetupLogTest {
   private final SetupLog.Progress worker = new SetupLog.Progress();
 
   private Resource add(String key) {
+    return add(key, key == null || key.startsWith("import") ? Effect.LASTS : Effect.SETS, false);
+  }
+
+  private Resource add(String key, Effect effect, boolean wasUnset) {
     Resource work = new Resource();
-    log.dropSuperseded(log.add(key, work, true, origin, 0));
+    log.settle(log.add(key, work, true, origin, 0), effect, wasUnset);
     return work;
   }
 
@@ -52,6 +57,28 @@ class SetupLogTest {
     List<Resource> kept = List.of(add("name g"), add("name f"));
     assertEquals(kept, replayedIn(worker));
     assertEquals(1, old.freed);
+  }
+
+  @Test
+  void whatHasBeenUndoneLeavesOnceEveryWorkerHasSeenThat() {
+    add("name f", Effect.SETS, true);
+    add("name f", Effect.SETS, false);
+    List<Resource> undoing =
+        List.of(add("name f", Effect.UNSETS, false), add("close m", Effect.PASSES, false));
+    log.dropPassed(worker.lastStep());
+    assertEquals(undoing, replayedIn(worker));
+    log.dropPassed(worker.lastStep());
+    assertEquals(List.of(), replayedIn(new SetupLog.Progress()));
+  }
+
+  @Test
+  void theRemovalOfANameThatCodeGaveStays() {
+    Resource code = add(null);
+    add("name f", Effect.UNSETS, false);
+    add("name f", Effect.SETS, true);
+    Resource removal = add("name f", Effect.UNSETS, false);
+    log.dropPassed(Long.MAX_VALUE);
+    assertEquals(List.of(code, removal), replayedIn(worker));
   }
 
   @Test

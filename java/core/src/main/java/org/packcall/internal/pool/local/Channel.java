@@ -11,6 +11,8 @@ import java.nio.channels.ClosedSelectorException;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
 import org.packcall.internal.carrier.Link;
 import org.packcall.internal.util.Threads;
 import org.packcall.internal.wire.Frame;
@@ -45,21 +47,35 @@ final class Channel implements Link {
 
   private final SocketChannel socket;
   private final Selector selector;
+  private final MappedFile file;
   private final ByteBuffer mailbox;
   private final ByteBuffer bells = ByteBuffer.allocateDirect(64);
+  private final AtomicBoolean closed = new AtomicBoolean();
   private int posts;
   private int seen;
   private boolean yielding;
   private long pauseNanos = SLOW_YIELD_NANOS;
   private long yieldsResumeAt = System.nanoTime();
 
-  Channel(SocketChannel socket, ByteBuffer mailbox) throws IOException {
+  /** Takes over a count on the file. */
+  Channel(SocketChannel socket, MappedFile file) throws IOException {
     this.socket = socket;
-    this.mailbox = mailbox;
+    this.file = file;
+    mailbox = file.window(0, MAILBOX_BYTES);
     socket.configureBlocking(false);
     selector = Selector.open();
     socket.register(selector, SelectionKey.OP_READ);
     setYielding(true);
+  }
+
+  @Override
+  public boolean enter() {
+    return file.tryRetain();
+  }
+
+  @Override
+  public void leave() {
+    file.release();
   }
 
   @Override
@@ -186,8 +202,11 @@ final class Channel implements Link {
       return arrived()
           || selector.select(key -> {}, millis) == 0
           || socket.read(bells.clear()) >= 0;
-    } catch (IOException | ClosedSelectorException | CancelledKeyException closed) {
+    } catch (IOException | ClosedSelectorException | CancelledKeyException ended) {
       return false;
+    } catch (OutOfMemoryError passing) {
+      LockSupport.parkNanos(1_000_000); // a full heap says nothing against the worker
+      return true;
     } finally {
       INT.setVolatile(mailbox, JAVA_ASLEEP, 0);
     }
@@ -197,6 +216,9 @@ final class Channel implements Link {
   public void close() {
     closeQuietly(selector);
     closeQuietly(socket);
+    if (!closed.getAndSet(true)) {
+      file.release();
+    }
   }
 
   static void closeQuietly(Closeable resource) {

@@ -7,6 +7,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.function.Consumer;
@@ -14,36 +15,59 @@ import org.packcall.internal.carrier.Launcher;
 import org.packcall.internal.carrier.Link;
 import org.packcall.internal.carrier.TensorCarrier;
 import org.packcall.internal.carrier.WorkerProcess;
-import org.packcall.internal.env.Installation;
 import org.packcall.internal.util.Threads;
 
 /** A worker on this machine. It connects to a Unix socket, and is given a mailbox each time. */
 final class LocalChild implements Launcher.Child {
-  private final ServerSocketChannel listener =
-      ServerSocketChannel.open(StandardProtocolFamily.UNIX);
+  private final SharedFiles files;
+  private final Path address;
   private final WorkerProcess process;
   private final WorkerMemory memory;
+  private final Runnable onRestore = this::listenAgain;
+  private volatile ServerSocketChannel listener;
+  private volatile boolean stopped;
 
-  LocalChild(Installation installation, SharedFiles files, String name, int links)
-      throws IOException {
-    Path socket = files.folder(0).resolve(name + "-socket");
+  LocalChild(ProcessBuilder command, SharedFiles files, String name, int links) throws IOException {
+    this.files = files;
+    address = files.folder(0).resolve(name + "-socket");
+    memory = new WorkerMemory(files, name);
+    Collections.addAll(
+        command.command(),
+        files.folder(0).toString(),
+        files.folder(1).toString(),
+        name,
+        Integer.toString(links));
+    listener = bind();
     try {
-      listener.bind(UnixDomainSocketAddress.of(socket), 1024);
-      ProcessBuilder command =
-          installation.command("import packcall._hosts.worker.worker as w; w.main()");
-      Collections.addAll(
-          command.command(),
-          files.folder(0).toString(),
-          files.folder(1).toString(),
-          name,
-          Integer.toString(links));
+      files.afterRestoring.add(onRestore);
       process = new WorkerProcess(command);
-    } catch (IOException | RuntimeException failure) {
-      listener.close();
-      PoolFolder.delete(socket);
+    } catch (Throwable failure) {
+      stopListening();
+      PoolFolder.delete(address);
       throw failure;
     }
-    memory = new WorkerMemory(files, name);
+  }
+
+  private ServerSocketChannel bind() throws IOException {
+    ServerSocketChannel socket = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
+    try {
+      return socket.bind(UnixDomainSocketAddress.of(address), 1024);
+    } catch (Throwable failure) {
+      socket.close();
+      throw failure;
+    }
+  }
+
+  private synchronized void listenAgain() {
+    try {
+      if (!stopped && !Files.exists(address)) {
+        ServerSocketChannel unreachable = listener;
+        listener = bind();
+        unreachable.close();
+      }
+    } catch (IOException failure) {
+      Threads.log(System.Logger.Level.WARNING, "cannot make " + address + " again", failure);
+    }
   }
 
   @Override
@@ -58,21 +82,23 @@ final class LocalChild implements Launcher.Child {
 
   @Override
   public void listen(Consumer<Link> forJavaCalls, Consumer<Link> forPythonCalls) {
-    Threads.daemon("packcall-accept-" + process.pid(), () -> accept(forJavaCalls, forPythonCalls))
+    Threads.daemon(
+            "packcall-accept-" + process.pid(),
+            () -> Threads.persist(() -> accept(forJavaCalls, forPythonCalls)))
         .start();
   }
 
   private void accept(Consumer<Link> forJavaCalls, Consumer<Link> forPythonCalls) {
-    while (listener.isOpen()) {
+    while (!stopped) {
       SocketChannel socket = null;
       try {
         socket = listener.accept();
         (readRole(socket) == 'S' ? forJavaCalls : forPythonCalls).accept(openChannel(socket));
-      } catch (IOException | RuntimeException failure) {
+      } catch (IOException | RuntimeException | OutOfMemoryError failure) {
         if (socket != null) {
           Channel.closeQuietly(socket);
         }
-        if (listener.isOpen()) {
+        if (!stopped) {
           Threads.log(System.Logger.Level.DEBUG, "cannot connect worker " + process.pid(), failure);
           process.awaitExit(50); // the cause may be a lack of descriptors, which lasts
         }
@@ -90,12 +116,19 @@ final class LocalChild implements Launcher.Child {
 
   private Link openChannel(SocketChannel socket) throws IOException {
     MappedFile mailbox = memory.create("m", Channel.MAILBOX_BYTES);
-    socket.write(StandardCharsets.US_ASCII.encode(mailbox.name + "\n"));
-    return new Channel(socket, mailbox.window(0, Channel.MAILBOX_BYTES));
+    try {
+      socket.write(StandardCharsets.US_ASCII.encode(mailbox.name + "\n"));
+      return new Channel(socket, mailbox);
+    } catch (Throwable failure) {
+      mailbox.release();
+      throw failure;
+    }
   }
 
   @Override
-  public void stopListening() {
+  public synchronized void stopListening() {
+    stopped = true;
+    files.afterRestoring.remove(onRestore);
     Channel.closeQuietly(listener);
   }
 }

@@ -1,5 +1,6 @@
 package org.packcall.internal.pool.local;
 
+import java.io.File;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.DirectoryIteratorException;
@@ -25,7 +26,9 @@ final class PoolFolder {
   private static final String OWN_PREFIX = PREFIX + processTag() + "-";
 
   final Path path;
-  private final FileChannel lock;
+  private final Object owner;
+  private File lockFile;
+  private FileChannel lock;
 
   PoolFolder(Path parent) throws IOException {
     String name = OWN_PREFIX + UUID.randomUUID().toString().substring(0, 8);
@@ -36,7 +39,24 @@ final class PoolFolder {
       remove(path);
       throw failure;
     }
-    sweep(path.getParent(), Files.getOwner(path));
+    owner = Files.getOwner(path);
+    sweep(path.getParent(), owner);
+  }
+
+  /** Makes it again if it, or what was in it, has been removed; and says whether that was so. */
+  boolean restore() throws IOException {
+    if (lockFile.exists()) {
+      return false;
+    }
+    if (!Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS)) {
+      Files.createDirectories(path.getParent());
+      Platform.createPrivateFolder(path);
+    } else if (!owner.equals(Files.getOwner(path))) {
+      throw new IOException(path + " has been replaced by another user's");
+    }
+    Channel.closeQuietly(lock);
+    lock = takeLock();
+    return true;
   }
 
   private static String processTag() {
@@ -50,9 +70,10 @@ final class PoolFolder {
         FileChannel.open(unlocked, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
     try {
       file.tryLock();
-      Files.move(unlocked, path.resolve(LOCK));
+      lockFile = Files.move(unlocked, path.resolve(LOCK)).toFile();
     } catch (IOException unsupported) {
       // With no lock file the folder is never swept, which is the safe side.
+      lockFile = unlocked.toFile();
     }
     return file;
   }

@@ -6,11 +6,13 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Pattern;
 import org.packcall.internal.Failures;
 import org.packcall.internal.util.Platform;
+import org.packcall.internal.util.Threads;
 import org.packcall.internal.wire.Wire;
 
 /**
@@ -26,6 +28,14 @@ final class SharedFiles {
 
   /** The tensors from {@code empty} that are alive, by file name. */
   final Map<String, SharedTensor> tensors = new ConcurrentHashMap<>();
+
+  /** What is to be put back in the folders, should they have to be made again. */
+  final Set<Runnable> afterRestoring = ConcurrentHashMap.newKeySet();
+
+  /** Counts those times. No process can map a file from before the last. */
+  private volatile int epoch;
+
+  private boolean closed;
 
   private final List<PoolFolder> folders;
   private final AtomicLong numbers = new AtomicLong();
@@ -84,15 +94,34 @@ final class SharedFiles {
     return folder(name.charAt(0) - '0').resolve(name.substring(2));
   }
 
+  /** Makes the folders again if they have been removed, as logind and cleaners of /tmp do. */
+  synchronized void restore() {
+    for (PoolFolder folder : folders) {
+      try {
+        if (!closed && folder.restore()) {
+          epoch++;
+          afterRestoring.forEach(Runnable::run);
+        }
+      } catch (IOException failure) {
+        Threads.log(System.Logger.Level.DEBUG, "cannot make " + folder.path + " again", failure);
+      }
+    }
+  }
+
+  boolean isLost(MappedFile file) {
+    return file.epoch != epoch;
+  }
+
   /** A new file of zeros, mapped. */
   MappedFile create(String prefix, long bytes) {
+    restore();
     IOException failure = null;
     for (int index = 0; index < folders.size(); index++) {
       String name = index + "/" + prefix + numbers.incrementAndGet();
       Path path = path(name);
       try {
         writeZeros(path, bytes);
-        return new MappedFile(name, path);
+        return new MappedFile(name, path, epoch);
       } catch (IOException full) {
         PoolFolder.delete(path);
         failure = full;
@@ -128,7 +157,8 @@ final class SharedFiles {
     folders.forEach(folder -> folder.removeFiles(prefix));
   }
 
-  void close() {
+  synchronized void close() {
+    closed = true;
     folders.forEach(PoolFolder::close);
   }
 }

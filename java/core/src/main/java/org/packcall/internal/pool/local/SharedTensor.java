@@ -2,6 +2,7 @@ package org.packcall.internal.pool.local;
 
 import java.nio.ByteBuffer;
 import org.packcall.Python;
+import org.packcall.internal.core.Pressure;
 import org.packcall.internal.tensor.Storage;
 
 /** Memory from {@link Python#empty}: a file of its own, which any worker of its pool maps. */
@@ -13,6 +14,7 @@ final class SharedTensor extends Storage {
     this.files = files;
     file = files.create("s", Math.max(bytes, 1));
     files.tensors.put(file.name, this);
+    Pressure.LOCAL.add(file.size);
   }
 
   @Override
@@ -34,5 +36,6 @@ final class SharedTensor extends Storage {
   public void free() {
     files.tensors.remove(file.name);
     file.discard();
+    Pressure.LOCAL.subtract(file.size);
   }
 }

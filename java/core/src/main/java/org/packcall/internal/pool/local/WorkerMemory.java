@@ -4,9 +4,10 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.NoSuchFileException;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import org.packcall.internal.carrier.TensorCarrier;
 import org.packcall.internal.core.Peer;
@@ -20,17 +21,44 @@ final class WorkerMemory implements TensorCarrier {
   private static final int SMALLEST_BLOCK = 256;
   private static final long LARGEST_IDLE_BLOCK = 64 << 20;
   private static final long MAX_IDLE_BYTES = 2 * LARGEST_IDLE_BLOCK; // a copy, and its snapshot
-  private static final int MAX_MAPPINGS = 64;
 
-  private record Place(MappedFile file, long offset) {}
+  /** A file that is cut into blocks of one size. */
+  private static final class Slab {
+    final MappedFile file;
+    final long blockBytes;
+
+    /** The numbers of the vacant blocks, as a stack. */
+    final int[] vacant;
+
+    int vacancies;
+
+    /** Whether a block has been taken since the last trim. */
+    boolean wanted;
+
+    Slab(MappedFile file, long blockBytes) {
+      this.file = file;
+      this.blockBytes = blockBytes;
+      vacant = new int[(int) (file.size / blockBytes)];
+      while (vacancies < vacant.length) {
+        vacant[vacancies] = vacant.length - ++vacancies;
+      }
+    }
+
+    boolean isIdle() {
+      return vacancies == vacant.length;
+    }
+  }
 
   private final class Block extends Room {
-    private final Place place;
-    private final long size;
+    private final Slab slab;
+    private final long start;
 
-    private Block(Place place, long size) {
-      this.place = place;
-      this.size = size;
+    /** Under the lock. */
+    private Block(Slab slab) {
+      this.slab = slab;
+      slab.file.retain();
+      start = slab.vacant[--slab.vacancies] * slab.blockBytes;
+      slab.wanted = true;
     }
 
     WorkerMemory owner() {
@@ -39,93 +67,108 @@ final class WorkerMemory implements TensorCarrier {
 
     @Override
     public long size() {
-      return size;
+      return slab.blockBytes;
     }
 
     @Override
     public Peer.Placement placement() {
       retain();
-      return new Peer.Placement(this, place.file().name, place.offset());
+      return new Peer.Placement(this, slab.file.name, start);
     }
 
     @Override
     public ByteBuffer window(long offset, int length) {
-      return place.file().window(place.offset() + offset, length);
+      return slab.file.window(start + offset, length);
     }
 
     @Override
     public Location location() {
-      return place.file().location(place.offset());
+      return slab.file.location(start);
     }
 
     @Override
     public void free() {
-      vacate(place, size);
+      if (vacate(slab, (int) (start / slab.blockBytes))) {
+        slab.file.discard();
+      }
+      slab.file.release();
     }
   }
 
   /** A tensor that came from the worker. It outlives the worker, as the mapping does. */
-  private static final class View extends Storage.Borrowed {
-    private final Place place;
+  private final class View extends Storage.Borrowed {
+    private final MappedFile file;
+    private final long start;
 
     /** The tensor from {@code empty} that this is a part of, if any. */
     private final SharedTensor whole;
 
-    View(Remote keeper, Place place, SharedTensor whole) {
+    /** Takes over a count on {@code whole}, or without one, on the file. */
+    View(Remote keeper, MappedFile file, long start, SharedTensor whole) {
       super(keeper);
-      this.place = place;
+      this.file = file;
+      this.start = start;
       this.whole = whole;
     }
 
     @Override
     public ByteBuffer window(long offset, int length) {
-      return place.file().window(place.offset() + offset, length);
+      return file.window(start + offset, length);
     }
 
     @Override
     public ByteBuffer escape(long offset, int length) {
-      return place.file().escape(this, place.offset() + offset, length);
+      return file.escape(whole != null ? whole : this, start + offset, length);
     }
 
     @Override
     public Location location() {
-      return place.file().location(place.offset());
+      return file.location(start);
     }
 
     @Override
     public void free() {
       super.free();
-      if (whole != null) {
-        whole.release();
-      }
+      (whole != null ? whole : file).release();
+      noteUse(); // Python will keep the block for its next result
     }
   }
 
   private final SharedFiles files;
   private final String prefix;
-  private final Map<Long, Deque<Place>> vacant = new HashMap<>();
-  private final Map<String, MappedFile> mappings = new LinkedHashMap<>(16, 0.75f, true);
+  private final Map<String, Slab> slabs = new HashMap<>();
+
+  /** By the size of their blocks, those with a vacant one; the last to get one is first. */
+  private final Map<Long, Deque<Slab>> withRoom = new HashMap<>();
+
   private long idleBytes;
   private boolean closed;
+  private volatile boolean used;
 
   WorkerMemory(SharedFiles files, String workerName) {
     this.files = files;
     prefix = workerName + "-";
   }
 
+  private void noteUse() {
+    if (!used) {
+      used = true;
+    }
+  }
+
   @Override
   public Peer.Placement inPlace(Storage memory) {
+    noteUse();
     if (memory instanceof Block block && block.owner() == this) {
       return block.placement();
     }
     SharedTensor whole =
         memory instanceof View view ? view.whole : memory instanceof SharedTensor own ? own : null;
-    if (whole == null || whole.files != files) {
+    if (whole == null || whole.files != files || files.isLost(whole.file)) {
       return null;
     }
     whole.retain();
-    return new Peer.Placement(
-        whole, whole.file.name, memory instanceof View view ? view.place.offset() : 0);
+    return new Peer.Placement(whole, whole.file.name, memory instanceof View view ? view.start : 0);
   }
 
   @Override
@@ -134,18 +177,44 @@ final class WorkerMemory implements TensorCarrier {
         bytes > LARGEST_IDLE_BLOCK
             ? bytes
             : Long.highestOneBit(Math.max(bytes, SMALLEST_BLOCK) - 1) << 1;
-    synchronized (this) {
-      Deque<Place> places = vacant.get(size);
-      if (places != null && !places.isEmpty()) {
-        idleBytes -= size >= SLAB_BYTES ? size : 0;
-        return new Block(places.pop(), size);
+    Block block = takeVacant(size);
+    return block != null
+        ? block
+        : takeFirst(new Slab(create("j", Math.max(size, SLAB_BYTES)), size));
+  }
+
+  private synchronized Block takeVacant(long size) {
+    Deque<Slab> candidates = withRoom.get(size);
+    while (candidates != null && !candidates.isEmpty()) {
+      Slab slab = candidates.peek();
+      if (files.isLost(slab.file)) {
+        candidates.pop(); // a trim frees it
+        continue;
+      }
+      idleBytes -= slab.isIdle() ? slab.file.size : 0;
+      if (slab.vacancies == 1) {
+        candidates.pop();
+      }
+      return new Block(slab);
+    }
+    return null;
+  }
+
+  private synchronized Block takeFirst(Slab slab) {
+    Block block = new Block(slab);
+    if (closed) {
+      slab.file.release();
+    } else {
+      slabs.put(slab.file.name, slab);
+      if (slab.vacancies > 0) {
+        offer(slab);
       }
     }
-    MappedFile file = create("j", Math.max(size, SLAB_BYTES));
-    for (long offset = size; offset < SLAB_BYTES; offset += size) {
-      vacate(new Place(file, offset), size);
-    }
-    return new Block(new Place(file, 0), size);
+    return block;
+  }
+
+  private void offer(Slab slab) {
+    withRoom.computeIfAbsent(slab.blockBytes, unused -> new ArrayDeque<>()).push(slab);
   }
 
   /** A file that is removed with the worker. */
@@ -159,52 +228,84 @@ final class WorkerMemory implements TensorCarrier {
     return file;
   }
 
-  private void vacate(Place place, long size) {
-    synchronized (this) {
-      if (closed) {
-        return; // a result may still be a view of it, with no worker left to hold it for us
-      }
-      if (size < SLAB_BYTES || (size <= LARGEST_IDLE_BLOCK && idleBytes + size <= MAX_IDLE_BYTES)) {
-        idleBytes += size >= SLAB_BYTES ? size : 0;
-        vacant.computeIfAbsent(size, unused -> new ArrayDeque<>()).push(place);
-        return;
+  /** Returns whether the slab's file is now to be discarded. */
+  private synchronized boolean vacate(Slab slab, int number) {
+    if (closed) {
+      return false; // a result may still be a view of it, with no worker left to hold it for us
+    }
+    noteUse();
+    slab.vacant[slab.vacancies++] = number;
+    if (slab.isIdle()) {
+      idleBytes += slab.file.size;
+      if (slab.blockBytes > LARGEST_IDLE_BLOCK || idleBytes > MAX_IDLE_BYTES) {
+        forget(slab);
+        return true;
       }
     }
-    place.file().discard();
+    if (slab.vacancies == 1) {
+      offer(slab);
+    }
+    return false;
+  }
+
+  private void forget(Slab idle) {
+    idleBytes -= idle.file.size;
+    slabs.remove(idle.file.name);
+    withRoom.computeIfPresent(
+        idle.blockBytes,
+        (size, candidates) -> candidates.remove(idle) && candidates.isEmpty() ? null : candidates);
+  }
+
+  @Override
+  public synchronized boolean needsTrim() {
+    return used || idleBytes > 0;
+  }
+
+  @Override
+  public void trim() {
+    List<Slab> unwanted = new ArrayList<>();
+    synchronized (this) {
+      used = false;
+      for (Slab slab : slabs.values()) {
+        if (slab.isIdle() && !slab.wanted) {
+          unwanted.add(slab);
+        }
+        slab.wanted = false;
+      }
+      unwanted.forEach(this::forget);
+    }
+    unwanted.forEach(slab -> slab.file.discard());
   }
 
   @Override
   public Storage view(Remote keeper, String name, long offset, long bytes) throws IOException {
     SharedTensor whole = files.tensors.get(name);
-    MappedFile file = whole != null ? whole.file : mapping(name);
-    if (offset < 0 || offset > file.size || bytes > file.size - offset) {
-      throw Wire.malformed("a tensor lies outside its file");
-    }
-    if (whole != null && !whole.tryRetain()) {
+    MappedFile file = whole == null ? retainSlab(name) : whole.tryRetain() ? whole.file : null;
+    if (file == null) {
       throw new NoSuchFileException(name);
     }
-    return new View(keeper, new Place(file, offset), whole);
+    if (offset < 0 || offset > file.size || bytes > file.size - offset) {
+      (whole != null ? whole : file).release();
+      throw Wire.malformed("a tensor lies outside its file");
+    }
+    return new View(keeper, file, offset, whole);
   }
 
-  private synchronized MappedFile mapping(String name) throws IOException {
-    MappedFile file = mappings.get(name);
-    if (file == null) {
-      file = new MappedFile(name, files.path(name));
-      mappings.put(name, file);
-      if (mappings.size() > MAX_MAPPINGS) {
-        mappings.remove(mappings.keySet().iterator().next());
-      }
-    }
-    return file;
+  private synchronized MappedFile retainSlab(String name) {
+    Slab slab = slabs.get(name);
+    return slab != null && slab.file.tryRetain() ? slab.file : null;
   }
 
   @Override
   public void close() {
+    List<Slab> held;
     synchronized (this) {
       closed = true;
-      vacant.clear();
-      mappings.clear();
+      held = List.copyOf(slabs.values());
+      slabs.clear();
+      withRoom.clear();
     }
+    held.forEach(slab -> slab.file.release());
     files.removeFiles(prefix);
   }
 }

@@ -1,0 +1,112 @@
+"""A cancellation at any line where it is allowed leaves our own code working."""
+
+import asyncio
+import dataclasses
+import re
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import packcall
+from packcall import CallCancelled, Function
+from packcall._core import cancellation
+from packcall._hosts.peer import adapt
+from packcall._services import event_loop
+from packcall.models import Batching, batched, load
+
+
+def test_every_module_with_a_lock_is_guarded():
+    package = Path(packcall.__file__).parent
+    unguarded = [
+        str(file.relative_to(package))
+        for file in package.rglob("*.py")
+        if "testing" not in file.parts
+        and re.search(r"Lock\(\)|allocate_lock|\.reset\(token", text := file.read_text())
+        and "\n_GUARDED = True\n" not in text
+    ]
+    assert unguarded == []
+
+
+def cancelled_at(step, work):
+    """Runs `work`, and raises at the nth line that allows it. False if there are fewer."""
+    caller, allowed = sys._getframe(), 0
+
+    def trace(frame, event, _arg):
+        nonlocal allowed
+        if event == "line" and cancellation.plan(frame, caller) is True:
+            allowed += 1
+            if allowed == step:
+                raise CallCancelled
+        return trace
+
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        work()
+    except CallCancelled:
+        pass
+    finally:
+        sys.settrace(before)
+    return allowed >= step
+
+
+def on_another_thread(work):
+    results = []
+    thread = threading.Thread(target=lambda: results.append(work()), daemon=True)
+    thread.start()
+    thread.join(30)
+    assert not thread.is_alive(), "it hangs"
+    return results
+
+
+def batching():
+    negated = batched(lambda rows: [-row for row in rows])
+    return lambda: (negated([1, 2]), negated.stats().queued), ([-1, -2], 0)
+
+
+def model():
+    doubling = load(lambda x: 2 * x, batching=Batching())
+    return lambda: (doubling(np.ones(1)).tolist(), doubling._current().calls_in_flight), ([2], 0)
+
+
+def hints():
+    @dataclasses.dataclass
+    class Item:
+        count: int
+
+    def first(items: list[Item | str]):
+        return items[0]
+
+    return lambda: adapt(first)([{"count": 1}]), Item(1)
+
+
+def names():
+    def work():
+        Function.register("test.cancelled", abs, override=True)
+        return Function.require("test.cancelled")(-1), Function.remove("test.cancelled")
+
+    return work, (1, True)
+
+
+def coroutines():
+    class Seven:
+        def __await__(self):
+            return asyncio.sleep(0, 7).__await__()
+
+    return lambda: event_loop.run(Seven()), 7
+
+
+@pytest.mark.parametrize("prepare", [batching, model, hints, names, coroutines])
+def test_it_works_after_a_cancellation_at_each_line(prepare):
+    step = 0
+    while True:
+        step += 1 + step // 150
+        work, expected = prepare()
+        was_cancelled = cancelled_at(step, work)
+        assert on_another_thread(work) == [work()] == [expected], f"after step {step}"
+        if not was_cancelled:
+            break
+    assert step > 2
