@@ -13,6 +13,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.logging.LogManager;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.packcall.BatchedFunction;
@@ -59,6 +60,9 @@ public final class Chaos {
     functions.put(
         "negated", BatchedFunction.of(py, "chaotic:negated", Batching.defaults()).asFunction());
     model = Model.load(py, shifted(0));
+    if (WORKERS == 0) {
+      py.exec("import jpype; jpype.JClass('java.lang.Object')"); // its jar takes a descriptor
+    }
   }
 
   private static ModelSource shifted(int by) {
@@ -82,8 +86,12 @@ public final class Chaos {
       double after = chaos.run(false, Math.max(1, SECONDS / 60));
       System.out.printf("%s%ncalls a second: %.0f, then %.0f%n", chaos.seen, before, after);
       chaos.awaitResources(atStart);
-      Scenario.equal(0, py.liveHandles());
+      Scenario.check(WORKERS > 0 || isRunning("Python Reference Queue"), "JPype's thread ended");
     }
+  }
+
+  private static boolean isRunning(String name) {
+    return Thread.getAllStackTraces().keySet().stream().anyMatch(it -> it.getName().equals(name));
   }
 
   /** Returns how many calls were answered in a second. */
@@ -159,6 +167,10 @@ public final class Chaos {
         || failure instanceof CancellationException
         || failure instanceof InterruptedException
         || failure instanceof VirtualMachineError
+        // A JVM with no memory throws one error twice, which try-with-resources refuses to
+        // suppress.
+        || failure instanceof IllegalArgumentException
+            && failure.getCause() instanceof OutOfMemoryError
         || failure instanceof PackedException && failure.getCause() instanceof InterruptedException;
   }
 
@@ -263,9 +275,10 @@ public final class Chaos {
     }
   }
 
-  /** Processes, shared files, mappings, descriptors, and threads that are not kept for reuse. */
+  /** Handles, processes, files, mappings, descriptors, and threads that are not kept for reuse. */
   private List<Long> resources() throws Exception {
     return List.of(
+        (long) py.liveHandles(),
         ProcessHandle.current().children().count(),
         Scenario.sharedFiles(),
         Scenario.mappings(ProcessHandle.current().pid()),
@@ -301,11 +314,14 @@ public final class Chaos {
           () -> {
             System.gc(); // for the handles that an Error made their holders drop
             List<Long> now = resources();
-            return Stream.of(0, 1, 2, 3, 4).allMatch(i -> now.get(i) <= atStart.get(i));
+            return IntStream.range(0, now.size()).allMatch(i -> now.get(i) <= atStart.get(i));
           });
     } finally {
       System.out.println(
-          "processes, files, mappings, descriptors, threads: " + atStart + ", then " + resources());
+          "handles, processes, files, mappings, descriptors, threads: "
+              + atStart
+              + ", then "
+              + resources());
     }
   }
 

@@ -6,6 +6,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.packcall.BatchedFunction;
+import org.packcall.Batching;
 import org.packcall.Function;
 import org.packcall.ObjectRef;
 import org.packcall.Python;
@@ -87,6 +89,16 @@ public final class Replacement {
             Scenario.check(!stream.hasNext(), "it goes on");
           });
       Scenario.eventually("their end", () -> ProcessHandle.current().children().count() == 2);
+    }
+  }
+
+  public static void aServedFunctionOutlivesTheObjectThatGaveIt() throws Exception {
+    try (Python py = Scenario.pool(1).start()) {
+      Function echo = BatchedFunction.of(py, "subject:echo", Batching.defaults()).asFunction();
+      System.gc();
+      Thread.sleep(300);
+      py.reload();
+      Scenario.equal(List.of(1L), echo.call(List.of(1)).asList());
     }
   }
 

@@ -1,5 +1,6 @@
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.Objects;
 import java.util.Set;
@@ -50,7 +51,9 @@ public final class Scenario {
   }
 
   static void equal(Object expected, Object actual) {
-    check(Objects.deepEquals(expected, actual), "expected " + expected + ", got " + actual);
+    check(
+        Objects.deepEquals(expected, actual),
+        "expected, and got: " + Arrays.deepToString(new Object[] {expected, actual}));
   }
 
   static <T extends Throwable> T fails(Class<T> type, String words, Action action) {

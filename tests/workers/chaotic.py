@@ -1,6 +1,7 @@
 """What Chaos.java calls. Each answer follows from its token, so a mixed-up one is seen."""
 
 import asyncio
+import contextlib
 import importlib
 import logging
 import queue
@@ -43,7 +44,9 @@ def logged(token, seconds):
 
 def imported(token, _seconds):
     sys.modules.pop("colorsys", None)
-    return token + int(importlib.import_module("colorsys").rgb_to_yiq(0, 0, 0)[0])
+    while True:
+        with contextlib.suppress(KeyError):  # another thread removed it in mid-import
+            return token + int(importlib.import_module("colorsys").rgb_to_yiq(0, 0, 0)[0])
 
 
 def called_back(token, function):

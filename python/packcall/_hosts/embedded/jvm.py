@@ -145,7 +145,7 @@ def _connect(jpype: Any, flags: list[str]) -> None:
     jpype.JClass("org.packcall.Python").start()
     jpype_bridge.keep_collections_out_of_forks()
     jpype_bridge.extend_java_classes()
-    jpype_bridge.peers[0].call_java("removeJPypeHook")
+    jpype_bridge.peers[0].call_java("adoptJPype")
     jpype.config.onexit = False
     atexit.register(_stop, jpype)
     if threading.current_thread() is threading.main_thread():

@@ -48,6 +48,7 @@ final class ModelLink {
     first.put("batching", batching == null ? null : batching.settings);
     moveTo(first);
     function = py.function(MODULE, key);
+    py.scope.served.add(this);
   }
 
   /** Calls a function of the Python half, and returns its result as plain values. */
@@ -99,6 +100,7 @@ final class ModelLink {
   synchronized void close() {
     if (description != null) {
       description = null;
+      py.scope.served.remove(this);
       unload();
     }
   }

@@ -165,17 +165,12 @@ class DeadlineConformance {
   }
 
   @Test
-  void aNestedDeadlineLeavesTheOuterCallRunningWhereItCan() {
+  void aNestedDeadlineLeavesTheOuterCallRunning() {
     Function endless = main("endless").withTimeout(BRIEF);
     Runnable nothing = () -> {};
     Supplier<Object> nested =
         () -> fails(CallTimeoutException.class, () -> endless.call(nothing, nothing)).getMessage();
-    Function outer = timed("apply_to_nothing");
-    if (Hosts.isWorkers()) {
-      fails(WorkerDiedException.class, () -> outer.call(nested), "deadline");
-    } else {
-      assertTrue(outer.call(nested).asString().contains("300 ms"));
-    }
+    assertTrue(timed("apply_to_nothing").call(nested).asString().contains("300 ms"));
   }
 
   @Test

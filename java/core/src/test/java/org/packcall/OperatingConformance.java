@@ -10,6 +10,9 @@ import io.opentelemetry.api.trace.Span;
 import io.opentelemetry.api.trace.propagation.W3CTraceContextPropagator;
 import io.opentelemetry.context.Context;
 import io.opentelemetry.sdk.trace.SdkTracerProvider;
+import io.opentelemetry.sdk.trace.SpanProcessor;
+import io.opentelemetry.sdk.trace.export.SimpleSpanProcessor;
+import io.opentelemetry.sdk.trace.export.SpanExporter;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -155,7 +158,9 @@ class OperatingConformance {
 
   @Test
   void aPythonSpanIsTheChildOfAJavaOne() throws Exception {
-    try (SdkTracerProvider provider = SdkTracerProvider.builder().build()) {
+    SpanProcessor discarding = SimpleSpanProcessor.create(SpanExporter.composite());
+    try (SdkTracerProvider provider =
+        SdkTracerProvider.builder().addSpanProcessor(discarding).build()) {
       Span span = provider.get("app").spanBuilder("request").startSpan();
       Map<String, String> headers = new HashMap<>();
       W3CTraceContextPropagator.getInstance().inject(Context.root().with(span), headers, Map::put);

@@ -1,6 +1,7 @@
 package org.packcall.internal.carrier;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -19,28 +20,31 @@ public final class Staging {
   final Set<Mirror> mirrored = new HashSet<>();
 
   private final Mirrors mirrors;
+  private final Predicate<Storage> needsCopy;
   private final Map<Storage, Mirror> byMemory = new HashMap<>();
 
-  public Staging(Mirrors mirrors) {
+  public Staging(Mirrors mirrors, Predicate<Storage> needsCopy) {
     this.mirrors = mirrors;
+    this.needsCopy = needsCopy;
   }
 
   /** Mirrors the tensors that need a copy, if Java could tell one from the real thing. */
-  public void add(Message message, Predicate<Storage> needsCopy) {
+  public void add(Message message) {
     Map<Object, List<Mirror.Part>> bySpace = new HashMap<>();
     for (Message.Outgoing handle : message.outgoing) {
       if (handle.kind() == Wire.TENSOR
           && handle.held() instanceof Storage memory
           && handle.object() instanceof TensorInfo info
-          && info.onCpu()
-          && info.byteCount() > 0
-          && !memory.isPrivate()
-          && needsCopy.test(memory)) {
+          && needsMirror(memory, info)) {
         Mirror.Part part = Mirror.Part.of(memory, info);
         bySpace.computeIfAbsent(part.start().space(), space -> new ArrayList<>()).add(part);
       }
     }
     bySpace.values().forEach(this::addByOverlap);
+  }
+
+  private boolean needsMirror(Storage memory, TensorInfo info) {
+    return info.onCpu() && info.byteCount() > 0 && !memory.isPrivate() && needsCopy.test(memory);
   }
 
   private void addByOverlap(List<Mirror.Part> parts) {
@@ -61,14 +65,17 @@ public final class Staging {
     }
   }
 
-  public Peer.Placement place(Storage memory, long bytes) {
+  public Peer.Placement place(Storage memory, TensorInfo info) {
+    if (!byMemory.containsKey(memory) && needsMirror(memory, info)) {
+      addByOverlap(Arrays.asList(Mirror.Part.of(memory, info))); // its file has just been lost
+    }
     Mirror mirror = byMemory.get(memory);
     if (mirror != null) {
       return mirror.place(memory.location());
     }
-    TensorCarrier.Room room = mirrors.carrier.allocate(bytes);
+    TensorCarrier.Room room = mirrors.carrier.allocate(info.byteCount());
     try {
-      Storage.copy(memory, room, bytes);
+      Storage.copy(memory, room, info.byteCount());
       return room.placement();
     } finally {
       room.release();

@@ -3,6 +3,8 @@ package org.packcall.internal.core;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Supplier;
@@ -31,6 +33,9 @@ public final class Scope {
 
   /** Gives what {@code packcall.context()} shows to a call; null for nothing. */
   public Supplier<? extends Map<String, String>> context;
+
+  /** What lasts until it is closed, even if the program keeps only a function of it. */
+  public final Set<Object> served = ConcurrentHashMap.newKeySet();
 
   private Claim first;
   private int ownedCount;

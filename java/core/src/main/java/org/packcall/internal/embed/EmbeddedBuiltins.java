@@ -37,8 +37,8 @@ final class EmbeddedBuiltins {
       case "hostJPype":
         JPypeSupport.host(args[1].asString(), args[2].asFunction());
         return null;
-      case "removeJPypeHook":
-        JPypeSupport.removeHook();
+      case "adoptJPype":
+        JPypeSupport.adopt();
         return null;
       case "retargetJPype":
         return JPypeSupport.retarget();

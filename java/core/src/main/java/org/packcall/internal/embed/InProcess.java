@@ -35,7 +35,7 @@ import org.packcall.internal.wire.Wire;
 public final class InProcess extends Peer implements Transport, Relay.Legs, Housekeeper.Chore {
   /** The built-ins that work with JPype, and so belong on the thread that runs Python. */
   private static final Set<String> FOR_JPYPE =
-      Set.of("hostJPype", "removeJPypeHook", "retargetJPype", "offerShelf", "shelve", "unshelve");
+      Set.of("hostJPype", "adoptJPype", "retargetJPype", "offerShelf", "shelve", "unshelve");
 
   private static final long CLOSE_MILLIS = 2000;
   private static final ReentrantLock STARTING = new ReentrantLock();

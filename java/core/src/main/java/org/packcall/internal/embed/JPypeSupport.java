@@ -15,6 +15,7 @@ import java.util.function.Supplier;
 import org.packcall.Function;
 import org.packcall.internal.Failures;
 import org.packcall.internal.util.Loaders;
+import org.packcall.internal.util.Threads;
 
 /** Java's part in hosting JPype. The jar does not depend on JPype, so it is all reflection. */
 final class JPypeSupport {
@@ -54,14 +55,25 @@ final class JPypeSupport {
     } else {
       start.call().release();
     }
+    adopt();
+  }
+
+  /** Fits a JPype that has just started to a service. */
+  static void adopt() {
     removeHook();
+    for (Thread thread : Thread.getAllStackTraces().keySet()) {
+      if (thread.getName().equals("Python Reference Queue")) {
+        // A full heap would end it, and no Python object that Java holds would be freed again.
+        thread.setUncaughtExceptionHandler((ended, failure) -> Threads.persist(ended::run));
+      }
+    }
   }
 
   /**
    * Removes JPype's shutdown hook, which interrupts the application's threads and frees what
    * running calls still use. The hooks that Python code adds through JPype still run.
    */
-  static void removeHook() {
+  private static void removeHook() {
     for (Thread hook : JdkInternals.hooks()) {
       Object task = JdkInternals.taskOf(hook);
       if (task != null && task.getClass().getName().startsWith("org.jpype.JPypeContext")) {

@@ -428,9 +428,9 @@ final class Conversation implements AutoCloseable, Link.Patience {
   /** Copies a tensor to where the worker can use it. */
   Peer.Placement stage(Storage original, TensorInfo info, Message message) {
     if (staging == null) {
-      staging = new Staging(worker.mirrors);
-      staging.add(message, worker::needsCopy);
+      staging = new Staging(worker.mirrors, worker::needsCopy);
+      staging.add(message);
     }
-    return staging.place(original, info.byteCount());
+    return staging.place(original, info);
   }
 }
