@@ -301,7 +301,10 @@ public final class Chaos {
     }
     Scenario.eventually(
         "the old workers' end",
-        () -> ProcessHandle.current().children().count() == Math.max(0, 2 * WORKERS - 1));
+        () -> {
+          System.gc(); // a stream that an Error kept from closing holds its worker
+          return ProcessHandle.current().children().count() == Math.max(0, 2 * WORKERS - 1);
+        });
     Thread.sleep(500);
     return resources();
   }

@@ -8,7 +8,6 @@ import org.packcall.Function;
 import org.packcall.NDArray;
 import org.packcall.ObjectRef;
 import org.packcall.Python;
-import org.packcall.PythonException;
 import org.packcall.WorkerDiedException;
 
 /** What a worker is started with, what it makes, and what it leaves behind. */
@@ -74,7 +73,6 @@ public final class Surroundings {
       Scenario.equal(null, variable(py, "MKL_NUM_THREADS"));
       py.exec("from packcall.models._runtimes.onnx import _workers_share");
       Scenario.equal(3L, py.eval("_workers_share()").asLong());
-      Scenario.fails(PythonException.class, "debugpy", () -> py.exec("breakpoint()"));
     }
   }
 

@@ -14,7 +14,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_set_for_new_threads = threading.settrace
+# Taken now, as a debugger replaces the second with one that complains.
+_set_for_new_threads, _set_for_this_thread = threading.settrace, sys.settrace
 
 
 def _settrace(func: Any) -> None:
@@ -25,7 +26,8 @@ def _settrace(func: Any) -> None:
 def follow() -> None:
     """Runs on each thread before its next call, once the trace function has changed."""
     if sys.gettrace() is None and (trace := threading.gettrace()) is not None:
-        sys.settrace(trace)
+        threading.current_thread()  # debugpy passes over a thread that `threading` has not listed
+        _set_for_this_thread(trace)
 
 
 threading.settrace = _settrace

@@ -5,6 +5,7 @@ import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import org.packcall.WorkerDiedException;
 import org.packcall.internal.Failures;
 import org.packcall.internal.util.Platform;
@@ -36,7 +37,7 @@ public final class WorkerProcess {
 
   /** Starts passing on stderr, and has {@code onExit} run once the process has ended. */
   public void watch(Runnable onExit) {
-    Threads.daemon("packcall-stderr-" + pid(), this::pump).start();
+    Threads.daemon("packcall-stderr-" + pid(), () -> Threads.persist(this::pump)).start();
     Threads.daemon(
             "packcall-watch-" + pid(),
             () -> {
@@ -47,10 +48,11 @@ public final class WorkerProcess {
         .start();
   }
 
+  /** The system is asked too, as a full heap can end the JDK's thread that would tell us. */
   private void waitForExit() {
-    while (process.isAlive()) {
+    while (process.isAlive() && process.toHandle().isAlive()) {
       try {
-        process.waitFor();
+        process.waitFor(2, TimeUnit.SECONDS);
       } catch (InterruptedException ignored) {
         // Only the process's end may end this thread.
       }
@@ -59,7 +61,8 @@ public final class WorkerProcess {
 
   private void pump() {
     byte[] bytes = new byte[TAIL_BYTES];
-    try (InputStream stderr = process.getErrorStream()) {
+    InputStream stderr = process.getErrorStream();
+    try {
       for (int count; (count = stderr.read(bytes)) > 0; ) {
         keep(bytes, count);
         try {
@@ -69,11 +72,11 @@ public final class WorkerProcess {
           // With this thread gone, the worker's own writes would fail.
         }
       }
+      stderr.close();
     } catch (IOException closed) {
       // The process has ended.
-    } finally {
-      drained.countDown();
     }
+    drained.countDown();
   }
 
   private synchronized void keep(byte[] bytes, int count) {
@@ -94,7 +97,7 @@ public final class WorkerProcess {
   }
 
   public boolean isAlive() {
-    return process.isAlive();
+    return exited.getCount() != 0 && process.isAlive();
   }
 
   public boolean awaitExit(long millis) {
@@ -107,7 +110,7 @@ public final class WorkerProcess {
 
   /** Kills it, and the processes that it has started. */
   public void kill(String because) {
-    if (!process.isAlive()) {
+    if (!isAlive()) {
       return;
     }
     if (killedBecause == null) {

@@ -57,8 +57,8 @@ public final class Call extends Message {
   private Thread runner;
   public volatile int runningId;
 
-  /** Has the Python code stopped, as an interrupt of its caller does. */
-  volatile boolean cancelled;
+  /** An id, not a flag, which an Error could leave set for the next call. */
+  private volatile int cancelledId;
 
   /** It starts out leased. */
   Call(int firstId, Region lent) {
@@ -242,8 +242,13 @@ public final class Call extends Message {
     RUNNING.lazySet(this, 0);
   }
 
+  /** Has the Python code stopped, as an interrupt of its caller does. */
+  void cancel() {
+    cancelledId = id;
+  }
+
   public boolean shouldStop(int running) {
-    return (cancelled || runner.isInterrupted()) && runningId == running;
+    return (cancelledId == running || runner.isInterrupted()) && runningId == running;
   }
 
   /** Makes the lease last until {@link #close} has been called once more. */

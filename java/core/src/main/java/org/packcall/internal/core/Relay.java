@@ -160,7 +160,6 @@ public final class Relay {
       }
     }
     if (answered) {
-      call.cancelled = false;
       if (failure != null) {
         throw Failures.rethrow(failure);
       }
@@ -220,7 +219,7 @@ public final class Relay {
     }
     long left = GRACE_NANOS + Math.min(0, deadline.remainingNanos());
     grace = Deadline.after(left > 0 ? left : GRACE_NANOS); // a callback may have used it all
-    call.cancelled = true;
+    call.cancel();
     synchronized (this) {
       if (runner != null) {
         runner.interrupt(); // Python may be waiting in Java, through JPype
@@ -230,7 +229,7 @@ public final class Relay {
 
   /** Leaves the call to the helper. False if it has been answered after all. */
   private boolean abandon() {
-    call.cancelled = true;
+    call.cancel();
     call.shareLease();
     synchronized (this) {
       if (state.get() == State.ANSWERED) {
@@ -279,7 +278,6 @@ public final class Relay {
     } catch (RuntimeException | Error unwanted) {
       Threads.log(System.Logger.Level.DEBUG, "a call failed after its caller had left", unwanted);
     } finally {
-      call.cancelled = false;
       call.close();
       helper.abandoned.decrementAndGet();
     }

@@ -64,7 +64,8 @@ final class JPypeSupport {
     for (Thread thread : Thread.getAllStackTraces().keySet()) {
       if (thread.getName().equals("Python Reference Queue")) {
         // A full heap would end it, and no Python object that Java holds would be freed again.
-        thread.setUncaughtExceptionHandler((ended, failure) -> Threads.persist(ended::run));
+        Runnable resume = thread::run;
+        thread.setUncaughtExceptionHandler((ended, failure) -> Threads.persist(resume));
       }
     }
   }

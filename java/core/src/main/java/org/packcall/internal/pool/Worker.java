@@ -31,6 +31,7 @@ import org.packcall.internal.core.Remote;
 import org.packcall.internal.core.Scope;
 import org.packcall.internal.tensor.Storage;
 import org.packcall.internal.tensor.TensorInfo;
+import org.packcall.internal.util.Deadline;
 import org.packcall.internal.util.Platform;
 import org.packcall.internal.util.Threads;
 import org.packcall.internal.util.Waits;
@@ -38,7 +39,7 @@ import org.packcall.internal.wire.Wire;
 
 /** One Python process of a pool: its links, and its end of the handle tables. */
 final class Worker extends Peer implements Roster.Member {
-  private static final long STOP_MILLIS = 2000;
+  private static final long STOP_NANOS = TimeUnit.SECONDS.toNanos(2);
   private static final long TRIM_NANOS = TimeUnit.SECONDS.toNanos(2);
 
   final WorkerPool pool;
@@ -87,7 +88,7 @@ final class Worker extends Peer implements Roster.Member {
   private final CountDownLatch cleaned = new CountDownLatch(1);
   private volatile Link control;
   private volatile boolean disconnected;
-  private volatile boolean stopped;
+  private volatile Deadline stopBy = Deadline.NONE;
 
   /** {@link #awaitLinks} comes next. */
   Worker(WorkerPool pool, Launcher.Child child, Map<String, String> variables) {
@@ -226,6 +227,9 @@ final class Worker extends Peer implements Roster.Member {
     if (brokenBy != null && !disconnected) {
       Threads.background(this::killIfBroken);
     }
+    if (stopBy.hasPassed()) {
+      Threads.background(() -> process.kill("its exit handlers took too long"));
+    }
     // What Python lets go of after a reply waits for a message, so one more follows a busy time.
     boolean wasUsed = used;
     used = false;
@@ -316,7 +320,7 @@ final class Worker extends Peer implements Roster.Member {
 
   /** Whether its end, once it comes, is the pool's doing. */
   boolean wasDismissed() {
-    return stopped || process.wasKilled();
+    return stopBy != Deadline.NONE || process.wasKilled();
   }
 
   @Override
@@ -351,14 +355,8 @@ final class Worker extends Peer implements Roster.Member {
 
   /** Lets it run its exit handlers, for a limited time. It must be idle. */
   void stop() {
-    stopped = true;
+    stopBy = Deadline.after(STOP_NANOS);
     disconnect();
-    Threads.background(
-        () -> {
-          if (!process.awaitExit(STOP_MILLIS)) {
-            process.kill("its exit handlers took too long");
-          }
-        });
     pool.roster.remove(this);
   }
 
