@@ -299,7 +299,8 @@ public final class Chaos {
     if (WORKERS > 0) {
       py.reload();
     }
-    Scenario.eventually(
+    Scenario.within(
+        90, // a handle that an Error left unreleased holds its worker for a minute
         "the old workers' end",
         () -> {
           System.gc(); // a stream that an Error kept from closing holds its worker

@@ -70,9 +70,14 @@ public final class Scenario {
   }
 
   static void eventually(String what, Callable<Boolean> condition) throws Exception {
+    within(40, what, condition);
+  }
+
+  static void within(int seconds, String what, Callable<Boolean> condition) throws Exception {
     long start = System.nanoTime();
     while (!condition.call()) {
-      check(System.nanoTime() - start < TimeUnit.SECONDS.toNanos(40), "never happened: " + what);
+      check(
+          System.nanoTime() - start < TimeUnit.SECONDS.toNanos(seconds), "never happened: " + what);
       Thread.sleep(2);
     }
   }

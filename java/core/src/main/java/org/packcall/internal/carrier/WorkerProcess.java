@@ -37,15 +37,19 @@ public final class WorkerProcess {
 
   /** Starts passing on stderr, and has {@code onExit} run once the process has ended. */
   public void watch(Runnable onExit) {
-    Threads.daemon("packcall-stderr-" + pid(), () -> Threads.persist(this::pump)).start();
-    Threads.daemon(
+    Runnable exit = this::waitForExit;
+    Runnable pump = this::pump;
+    Thread pumping = Threads.daemon("packcall-stderr-" + pid(), () -> Threads.persist(pump));
+    Thread watching =
+        Threads.daemon(
             "packcall-watch-" + pid(),
             () -> {
-              Threads.persist(this::waitForExit);
+              Threads.persist(exit);
               exited.countDown();
               Threads.persist(onExit);
-            })
-        .start();
+            });
+    pumping.start();
+    watching.start();
   }
 
   /** The system is asked too, as a full heap can end the JDK's thread that would tell us. */

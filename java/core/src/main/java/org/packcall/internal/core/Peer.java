@@ -26,8 +26,7 @@ public abstract class Peer {
   /** How many handles need this very process. */
   public final AtomicInteger pins = new AtomicInteger();
 
-  /** How many of those are generators, or the cursors of streams. */
-  public final AtomicInteger streams = new AtomicInteger();
+  public final OpenStreams streams = new OpenStreams();
 
   public final Errors errors = new Errors();
 

@@ -37,7 +37,7 @@ public final class Remote extends Counted {
   void holdAsStream() {
     if (!isStream) {
       isStream = true;
-      peer.streams.incrementAndGet();
+      peer.streams.add(this);
     }
   }
 
@@ -66,7 +66,7 @@ public final class Remote extends Counted {
   public void free() {
     unpin();
     if (isStream) {
-      peer.streams.decrementAndGet();
+      peer.streams.remove(this);
     }
     peer.pressure.subtract(bytes);
     peer.queueRelease(id, timesSentHome);

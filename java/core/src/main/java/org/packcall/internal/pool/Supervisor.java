@@ -12,10 +12,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import org.packcall.Health;
 import org.packcall.WorkerDiedException;
 import org.packcall.internal.Failures;
+import org.packcall.internal.carrier.Launcher;
 import org.packcall.internal.core.Housekeeper;
 import org.packcall.internal.core.PoolCounts;
 import org.packcall.internal.util.Deadline;
@@ -33,7 +35,7 @@ final class Supervisor implements Housekeeper.Chore {
 
   private static final long CLOSE_MILLIS = 2000;
 
-  /** A worker that is on its way. */
+  /** A worker, or for a reload a whole set, that is on its way. */
   private static final class Start {
     final Map<String, String> variables;
     volatile boolean over;
@@ -47,8 +49,10 @@ final class Supervisor implements Housekeeper.Chore {
   private final PoolOptions options;
   private final Roster<Worker> roster;
 
-  /** Every process that has not ended, ready or not. */
-  private final Set<Worker> alive = ConcurrentHashMap.newKeySet();
+  /** Every process that has not ended, ready or not, and what it was started for. */
+  private final Map<Worker, Start> origins = new ConcurrentHashMap<>();
+
+  private final Set<Worker> alive = origins.keySet();
 
   private final CountDownLatch closed = new CountDownLatch(1);
   private final ReentrantLock reloading = new ReentrantLock();
@@ -77,18 +81,20 @@ final class Supervisor implements Housekeeper.Chore {
 
   /** Starts a whole set of workers and swaps it in; if one of them fails, nothing changes. */
   void startAll() {
-    Waits.lock(reloading);
     List<CompletableFuture<Worker>> starts = new ArrayList<>();
+    Start all = new Start(null);
+    Waits.lock(reloading);
     try {
       for (int i = 0; i < options.workers() + options.spares(); i++) {
         Map<String, String> variables = options.variables(i);
-        starts.add(CompletableFuture.supplyAsync(() -> start(variables), Threads::background));
+        starts.add(CompletableFuture.supplyAsync(() -> start(variables, all), Threads::background));
       }
       swapIn(starts.stream().map(Waits::get).toList());
     } catch (Throwable failure) {
       starts.forEach(start -> start.thenAccept(Worker::stop));
       throw failure;
     } finally {
+      all.over = true;
       reloading.unlock();
     }
     stopFinished();
@@ -117,14 +123,10 @@ final class Supervisor implements Housekeeper.Chore {
   }
 
   /** A worker that has run all the set-up so far. */
-  private Worker start(Map<String, String> variables) {
-    Worker worker = launch(variables);
+  private Worker start(Map<String, String> variables, Start origin) {
+    Worker worker = launch(variables, origin);
     try {
-      worker.awaitLinks(
-          () -> {
-            alive.remove(worker);
-            ended(worker);
-          });
+      worker.awaitLinks();
       if (isClosed()) {
         throw Roster.closedPool();
       }
@@ -137,17 +139,33 @@ final class Supervisor implements Housekeeper.Chore {
     }
   }
 
-  private Worker launch(Map<String, String> variables) {
+  private Worker launch(Map<String, String> variables, Start origin) {
+    Launcher.Child child;
     try {
       // The last link is for cancellations and releases, which must not wait for a call.
-      Worker worker =
-          new Worker(
-              pool, pool.launcher.launch(options.callsPerWorker() + 1, variables), variables);
-      alive.add(worker);
-      return worker;
+      child = pool.launcher.launch(options.callsPerWorker() + 1, variables);
     } catch (IOException failure) {
       throw Failures.packed("cannot start a worker: " + failure.getMessage(), failure);
     }
+    for (Worker worker = null; ; LockSupport.parkNanos(FIRST_BACK_OFF_MILLIS * 1_000_000)) {
+      try {
+        worker = worker != null ? worker : new Worker(pool, child, variables);
+        origins.put(worker, origin);
+        watch(worker);
+        return worker;
+      } catch (OutOfMemoryError passing) {
+        // The process is running, and must not be lost sight of.
+      }
+    }
+  }
+
+  private void watch(Worker worker) {
+    worker.process.watch(
+        () -> {
+          worker.cleanUp();
+          alive.remove(worker);
+          ended(worker);
+        });
   }
 
   /** It serves on until a successor is ready. */
@@ -239,7 +257,7 @@ final class Supervisor implements Housekeeper.Chore {
     }
     Worker worker;
     try {
-      worker = start(start.variables);
+      worker = start(start.variables, start);
     } catch (Throwable failure) {
       noteFailedStart(begunIn, failure);
       return;
@@ -355,10 +373,21 @@ final class Supervisor implements Housekeeper.Chore {
       slowest = Math.min(slowest, worker.progress.lastStep());
     }
     pool.setupLog.dropPassed(slowest);
+    killUnclaimed();
     catchUpIdle();
     replenish();
     stopFinished();
     return false;
+  }
+
+  /** Those whose start has been given up, by a thread that had no memory left to end them. */
+  private synchronized void killUnclaimed() {
+    origins.forEach(
+        (worker, origin) -> {
+          if (origin.over && !ready.contains(worker) && !worker.wasDismissed()) {
+            Threads.background(() -> worker.kill("its start was given up"));
+          }
+        });
   }
 
   /** Those that were busy while a step was spread. */

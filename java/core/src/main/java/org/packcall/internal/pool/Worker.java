@@ -110,13 +110,7 @@ final class Worker extends Peer implements Roster.Member {
     pressure.returnMemory = () -> control("trim_heap");
   }
 
-  /** {@code onExit} runs when the process has ended. */
-  void awaitLinks(Runnable onExit) throws InterruptedException {
-    process.watch(
-        () -> {
-          cleanUp();
-          onExit.run();
-        });
+  void awaitLinks() throws InterruptedException {
     BlockingQueue<Link> connected = new LinkedBlockingQueue<>();
     child.listen(link -> adopt(link, connected::add), link -> adopt(link, this::servePythonThread));
     long limit = pool.options.startTimeoutNanos();
@@ -224,6 +218,7 @@ final class Worker extends Peer implements Roster.Member {
 
   /** The housekeeper's look at it. */
   void tick() {
+    streams.recount();
     if (brokenBy != null && !disconnected) {
       Threads.background(this::killIfBroken);
     }
@@ -340,7 +335,7 @@ final class Worker extends Peer implements Roster.Member {
 
   @Override
   public int streams() {
-    return streams.get();
+    return streams.count();
   }
 
   @Override
@@ -379,7 +374,8 @@ final class Worker extends Peer implements Roster.Member {
     links.forEach(Link::close);
   }
 
-  private void cleanUp() {
+  /** For when its process has ended. */
+  void cleanUp() {
     disconnect();
     tensors.close(); // first, so that no block that the table lets go of is used again
     mirrors.close();
