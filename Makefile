@@ -49,9 +49,11 @@ test-python: test-tools ## run pytest, quick and slow; ARGS="tests/nnef -x" narr
 test-oldest: ## run the quick suite on Python 3.10, with the declared minimum of each dependency
 test-oldest: version := 3.10
 test-oldest: resolution := lowest-direct
-test-newest: ## run the quick suite on Python 3.14, with the newest release of each dependency
+test-newest: ## run the quick suite on Python 3.14 and the newest JDK, with the newest dependencies
 test-newest: version := 3.14
 test-newest: resolution := highest
+test-newest: jdk = JAVA_HOME="$$(.venv/bin/python tests/matrix/installed_runtimes.py)"
+test-newest: test-tools
 
 # The environment is made afresh, so that it has today's releases. It gets a wheel, as users do:
 # building takes a later numpy than running does.
@@ -61,8 +63,8 @@ test-oldest test-newest: $(done)/venv
 	.venv/bin/uv pip install --python .tools/$@ --resolution $(resolution) $(quick_extras)
 	.venv/bin/uv pip install --quiet --python .tools/$@ --group test . \
 	    --reinstall-package packcall -C cmake.define.PACKCALL_WERROR=$(WERROR)
-	$(gradle) -Ppython=.tools/$@ --continue test; junit=$$?; \
-	    .tools/$@/bin/python -m pytest $(quick_tests) $(ARGS) && exit $$junit
+	$(jdk) $(gradle) -Ppython=.tools/$@ --continue test; junit=$$?; \
+	    $(jdk) .tools/$@/bin/python -m pytest $(quick_tests) $(ARGS) && exit $$junit
 
 test-tools: setup
 	@tools/fetch-test-tools

@@ -18,8 +18,8 @@ def run(script, *arguments):
     return done.stdout
 
 
-def test_the_oldest_and_the_newest_runtimes():
-    assert run("matrix/run.py", "--ends", "--quick").count("\nok  ") == 2
+def test_the_newest_runtimes():
+    assert run("matrix/run.py", "--newest", "--quick").count("\nok  ") == 1
 
 
 @pytest.mark.parametrize("decoder", ["fuzz-java", "fuzz-native"])

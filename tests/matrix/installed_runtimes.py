@@ -88,3 +88,7 @@ def jdks():
             if version and int(version[1]) >= OLDEST_JDK:
                 found[int(version[1])] = Jdk(int(version[1]), home.resolve())
     return sorted(found.values())
+
+
+if __name__ == "__main__":
+    print(jdks()[-1].home)

@@ -59,7 +59,7 @@ def passes(python, jdk, quick):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="such as pyenv-3.12 or conda; the default is all")
-    parser.add_argument("--ends", action="store_true", help="the oldest pair and the newest pair")
+    parser.add_argument("--newest", action="store_true", help="only the newest Python and JDK")
     parser.add_argument("--quick", action="store_true", help="main tests only, built unoptimised")
     options = parser.parse_args()
 
@@ -67,8 +67,8 @@ def main():
     with tempfile.TemporaryDirectory(prefix="packcall-matrix") as folder:
         scratch = Path(folder)
         pythons, jdks = installed_runtimes.interpreters(), installed_runtimes.jdks()
-        if options.ends:
-            pairs = [(pythons[0], jdks[0]), (pythons[-1], jdks[-1])]
+        if options.newest:
+            pairs = [(pythons[-1], jdks[-1])]
         else:
             wanted = tuple(options.names) or ("",)
             if "conda".startswith(wanted):
