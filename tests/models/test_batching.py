@@ -1,15 +1,20 @@
 """Dynamic batching. A held first call makes the others queue, so no test depends on speed."""
 
 import collections
+import contextvars
 import ctypes
+import datetime as dt
 import threading
 import time
 import tracemalloc
 from concurrent.futures import Future
+from decimal import Decimal
 
 import numpy as np
 import pytest
 
+import packcall
+from packcall import _native
 from packcall.models import Batching, QueueFullError, SignatureError, TensorError, batched, load
 
 LIMIT = 60
@@ -285,3 +290,54 @@ def test_memory_stays_flat_when_no_two_calls_are_alike():
     finally:
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]
+
+
+def beside_each_other(held, calls):
+    """Each call is made in a context of its own, and all are queued before any runs."""
+    held.open.clear()
+    futures = []
+    for entries, arguments in [calls[0], *calls]:
+        context = contextvars.Context()
+        context.run(_native.call_context.set, entries)
+        futures.append(in_thread(context.run, held.call, *arguments))
+        wait_until(lambda: len(held.seen) + held.call.stats().queued == len(futures))
+    held.open.set()
+    return [future.result(LIMIT) for future in futures[1:]]
+
+
+@pytest.mark.parametrize("swallows", [False, True])
+def test_no_call_is_answered_in_anothers_context(swallows):
+    def tenant_of(rows):
+        try:
+            return [packcall.context()["tenant"] for _ in rows]
+        except RuntimeError:
+            if not swallows:
+                raise
+            return ["unknown" for _ in rows]
+
+    calls = [({"tenant": name}, [[0]]) for name in "abc"]
+    assert beside_each_other(Held(tenant_of), calls) == [["a"], ["b"], ["c"]]
+
+
+def test_contexts_that_nobody_reads_keep_no_calls_apart():
+    held = Held(list)
+    beside_each_other(held, [({"trace": str(number)}, [[number]]) for number in range(3)])
+    assert held.seen == [[0], [0, 1, 2]]
+
+
+NOON = dt.datetime(2020, 1, 1, 12, tzinfo=dt.timezone.utc)
+
+
+@pytest.mark.parametrize(
+    "twins",
+    [
+        (Decimal("1.0"), Decimal("1.00")),
+        (NOON, NOON.astimezone(dt.timezone(dt.timedelta(hours=9)))),
+        (frozenset({1.0}), frozenset({True})),
+        ({"a": 1, "b": 2}, {"b": 2, "a": 1}),
+    ],
+)
+def test_equal_arguments_that_differ_are_not_merged(twins):
+    held = Held(lambda rows, other: [repr(other) for _ in rows])
+    calls = [({}, [[0], twin]) for twin in twins]
+    assert beside_each_other(held, calls) == [[repr(twin)] for twin in twins]

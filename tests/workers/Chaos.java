@@ -160,7 +160,8 @@ public final class Chaos {
 
   private static boolean isDocumented(Throwable failure) {
     if (failure instanceof PythonException python) {
-      return List.of("MemoryError", "RecursionError").contains(python.pythonType());
+      return List.of("MemoryError", "RecursionError").contains(python.pythonType())
+          || python.getMessage().contains("OutOfMemoryError");
     }
     return failure instanceof CallTimeoutException
         || failure instanceof WorkerDiedException

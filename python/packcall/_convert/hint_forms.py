@@ -116,7 +116,15 @@ def _resolved(hints: dict[str, Any], owner: Any) -> dict[str, Any]:
     else:
         source = inspect.unwrap(owner)
         scope = getattr(source, "__globals__", _module_scope(getattr(source, "__module__", "")))
+        names |= {k: v for k, v in _siblings(source, scope).items() if k not in scope}
     return {name: _resolve(hint, scope, names) for name, hint in hints.items()}
+
+
+def _siblings(method: Any, scope: dict[str, Any]) -> dict[str, Any]:
+    """The classes that are nested in a method's class."""
+    for name in getattr(method, "__qualname__", "").split(".")[:-1] or [""]:
+        scope = getattr(scope.get(name), "__dict__", {})
+    return {name: member for name, member in scope.items() if isinstance(member, type)}
 
 
 def _module_scope(name: str | None) -> dict[str, Any]:

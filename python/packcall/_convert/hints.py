@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import collections
 import collections.abc as abc
 import contextvars
 import dataclasses
 import enum
 import functools
+import inspect
 import re
 import sys
 import typing
@@ -63,6 +65,8 @@ def _for_class(hint: Any, kind: type, parts: tuple[Any, ...], strict: bool) -> C
         return to_torch(_unchecked) if kind.__module__ == "torch" else to_numpy(parts, _unchecked)
     if kind in (dict, abc.Mapping, abc.MutableMapping):
         return _mapping(parts, strict)
+    if kind in (collections.OrderedDict, collections.defaultdict):
+        return _mapping(parts, strict, kind)
     if kind is tuple and parts and parts[-1] is not ...:
         return _fixed_tuple([converter(part, strict) for part in parts])
     if kind in _COLLECTIONS:
@@ -77,6 +81,7 @@ _COLLECTIONS: dict[type, type] = {
     tuple: tuple,
     set: set,
     frozenset: frozenset,
+    collections.deque: collections.deque,
     abc.Set: set,
     abc.MutableSet: set,
     abc.Sequence: list,
@@ -265,7 +270,7 @@ def _fixed_tuple(items: list[Convert | None]) -> Convert:
     return convert
 
 
-def _mapping(parts: tuple[Any, ...], strict: bool) -> Convert | None:
+def _mapping(parts: tuple[Any, ...], strict: bool, kind: type = dict) -> Convert | None:
     to_key, to_item = [converter(part, strict) for part in parts] or [None, None]
     if not (to_key or to_item or strict):
         return None
@@ -273,7 +278,7 @@ def _mapping(parts: tuple[Any, ...], strict: bool) -> Convert | None:
     def convert(mapping: Any) -> Any:
         if not isinstance(mapping, dict):
             raise expected(dict, mapping)
-        converted = {}
+        converted = kind()
         for key, item in mapping.items():
             try:
                 converted[to_key(key) if to_key else key] = to_item(item) if to_item else item
@@ -361,18 +366,31 @@ def _as_fields(value: Any, kind: type, has_arguments: bool) -> dict[str, Any] | 
     return dict(zip(given if given and by_name else names, value, strict=True))
 
 
+@functools.lru_cache(maxsize=256)
+def _all_names(kind: Any) -> tuple[str, ...]:
+    fields = () if _is_named_tuple(kind) else field_names(kind)
+    return tuple(dict.fromkeys((*fields, *_inputs(kind)[0])))
+
+
 def _own_names(kind: Any, given: Iterable[Any]) -> list[str]:
-    known = kind._fields if _is_named_tuple(kind) else field_names(kind)
+    known = _all_names(kind)
     return [name if name in known else snake_case(str(name)) for name in given]
 
 
+@functools.lru_cache(maxsize=256)
 def _inputs(kind: Any) -> tuple[tuple[str, ...], set[str]]:
     """The names that the constructor takes, and those of them that have no default."""
     if _is_named_tuple(kind):
         return kind._fields, set(kind._fields) - set(kind._field_defaults)
     if is_model(kind):
         return field_names(kind), set()  # pydantic reports what is missing
-    fields = [field for field in dataclasses.fields(kind) if field.init]
+    taken = inspect.signature(kind.__init__).parameters  # an InitVar is no field to `dataclasses`
+    listed = dataclasses.fields(kind)
+    fields = [
+        field
+        for field in kind.__dataclass_fields__.values()
+        if field.init and (field in listed or field.name in taken)
+    ]
     unset = dataclasses.MISSING
     required = {f.name for f in fields if f.default is unset and f.default_factory is unset}
     return tuple(field.name for field in fields), required
@@ -382,7 +400,7 @@ def record_builder(hint: Any, given: tuple[str, ...], strict: bool = False) -> C
     """A constructor for the hinted class that takes the fields `given`, in that order."""
     kind = typing.get_origin(hint) or hint
     accepted, required = _inputs(kind)
-    known = accepted if _is_named_tuple(kind) else field_names(kind)
+    known = _all_names(kind)
     names, hints = _own_names(kind, given), hints_of(hint)
     if repeated := [name for name in names if names.count(name) > 1]:
         raise Mismatch("this field is given twice, in two spellings").under(f".{repeated[0]}")

@@ -3,6 +3,8 @@ so that a function gives the same answer in every host. Members.java is the othe
 
 from __future__ import annotations
 
+import sys
+
 from packcall import _native
 from packcall._core import function
 from packcall._core.errors import JavaError
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 _HIDE_FRAMES = True
 
 _REFUSALS = {"TypeError": TypeError, "AttributeError": AttributeError}
+# JPype converts the values of these modules for `==`.
+_COMPARED_WITH = {"java.time.Instant": ("datetime",), "java.math.BigDecimal": ("decimal",)}
 _NUMPY_SCALARS = {"int8": "byte", "int16": "short", "int32": "int", "float32": "float"}
 
 
@@ -103,6 +107,10 @@ class JavaObject(JavaValue):
         return (is_number or isinstance(value, kinds)) and bool(self._invoke(method, value))
 
     def __eq__(self, other: object) -> bool:
+        if self._java_type == "java.time.Instant" and getattr(other, "tzinfo", None):
+            other = other.astimezone(sys.modules["datetime"].timezone.utc)  # type: ignore[attr-defined]
+        if type(other).__module__.partition(".")[0] in _COMPARED_WITH.get(self._java_type, ()):
+            return bool(self._invoke("equals", other))
         return other is not None and self._finds("equals", other)
 
     def __hash__(self) -> int:

@@ -54,6 +54,25 @@ class _List(_Base):
         else:
             self.pop(index)
 
+    def __add__(self, items: object) -> Any:
+        joined = self._invoke("clone")
+        joined.extend(items)
+        return joined
+
+    def __mul__(self, times: int) -> Any:
+        repeated = self._invoke("clone")
+        repeated.clear()
+        for _ in range(times):
+            repeated.extend(self)
+        return repeated
+
+    def count(self, item: object) -> int:
+        return sum(each == item for each in self)
+
+    def reverse(self) -> None:
+        for index, item in enumerate(reversed(list(self))):
+            self[index] = item
+
     def append(self, item: object) -> Any:
         return self._invoke("add", item)
 
@@ -179,7 +198,10 @@ class _Array(_Base):
 
         copied = self._peer.call_java("identity", self)
         is_bytes = isinstance(copied, bytes)
-        return np.array(np.frombuffer(copied, np.int8) if is_bytes else copied, dtype)
+        array = np.array(np.frombuffer(copied, np.int8) if is_bytes else copied, dtype)
+        # numpy.asarray promises the array itself, and a write to this copy would be lost.
+        array.flags.writeable = bool(copy) or np.__version__.startswith("1.")
+        return array
 
     def __str__(self) -> str:
         if self._java_type == "byte[]":

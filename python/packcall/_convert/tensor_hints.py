@@ -58,14 +58,17 @@ def _would_round(array: Any, dtype: Any) -> bool:
 
 
 def _array_of(items: list[Any], dtype: Any) -> Any:
-    """Numbers may be rounded to a float type, but any other type must hold them exactly."""
+    """Floats may be rounded to a float type, but all else must be held exactly."""
     try:
         natural = np.array(items)
         with np.errstate(invalid="ignore", over="raise"):
             array = natural if dtype is None else natural.astype(dtype)
     except (ValueError, TypeError, ArithmeticError) as error:
         raise Mismatch(f"this list does not make a tensor: {error}") from None
-    rounds = array.dtype.kind in "fc" and natural.dtype.kind in "biuf"
-    if dtype is not None and not rounds and not np.array_equal(array, natural):
+    if dtype is None or (array.dtype.kind in "fc" and natural.dtype.kind in "bf"):
+        return array
+    with np.errstate(invalid="ignore"):  # compared as they stand, both would be rounded
+        back = array.real.astype(natural.dtype) if natural.dtype.kind in "iu" else array
+    if not np.array_equal(back, natural) or not np.array_equal(array, natural):
         raise Mismatch(f"expected a {dtype} tensor; converting this list would lose data")
     return array

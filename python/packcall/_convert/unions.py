@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextvars
 import functools
 import re
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -139,12 +140,18 @@ def choose(value: Any, converters: Sequence[Convert | None]) -> Any:
     elif plain or any(each.classes != typed[0].classes for each in typed):
         raise _doubt(value, typed + plain)
     # What is left differs only in containers and dtypes; the least changed is taken.
-    chosen = max(
-        typed or plain, key=lambda each: (each.result is value, type(each.result) is type(value))
-    )
+    chosen = max(typed or plain, key=lambda each: _nearness(each.result, value))
     if (outer := trial.get()) is not None:
         outer.include(chosen)
     return chosen.result
+
+
+def _nearness(result: Any, value: Any) -> tuple[Any, ...]:
+    dtype: tuple[Any, ...] = ()
+    if type(result).__module__ == "numpy" and result is not value:
+        own = sys.modules["numpy"].asarray(value).dtype
+        dtype = (result.dtype.kind == own.kind, result.dtype.itemsize, result.dtype.kind)
+    return result is value, type(result) is type(value), dtype
 
 
 def _failure(readings: list[Reading]) -> Exception:

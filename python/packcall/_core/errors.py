@@ -110,7 +110,7 @@ def locate(error: BaseException, root: int | str | None, route: str) -> BaseExce
     message = (
         f"{place}{', ' if route else ''}{route.removeprefix('.')}: {_native.message_of(error)}"
     )
-    if type(error) in (TypeError, ValueError, OverflowError, RuntimeError):
+    if type(error) in (TypeError, ValueError, OverflowError, RuntimeError, MemoryError):
         error.args = (message,)
         return error
     located = TypeError(message)

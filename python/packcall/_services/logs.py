@@ -10,8 +10,8 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from packcall import _native
 from packcall._core import registry
-from packcall._core.context import context
 
 _GUARDED = True
 
@@ -30,7 +30,7 @@ _logging_before = (logging.WARNING, False)  # The root's level, and whether it h
 
 def _in_context(text: str) -> str:
     """System.Logger has no other place for the call's context."""
-    entries = " ".join(f"{key}={value}" for key, value in context().items())
+    entries = " ".join(f"{key}={value}" for key, value in _native.call_context.get({}).items())
     return f"[{' '.join(entries.splitlines())}] {text}" if entries else text
 
 

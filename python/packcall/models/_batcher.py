@@ -27,11 +27,10 @@ _IDLE_GROUPS_KEPT = 64
 
 
 class _Caller:
-    __slots__ = ("_signal", "done", "job", "thread")
+    __slots__ = ("_signal", "done", "job")
 
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.thread = threading.get_ident()
         self.done = False
         self._signal = threading.Lock()  # An Event would do, at several times the cost.
         self._signal.acquire()
@@ -100,7 +99,7 @@ class Batcher:
                 self._forget_idle_groups()
                 group = self._groups[caller.job.group] = _Group()
             leader = group.leader
-            if leader is not None and leader.thread == caller.thread:
+            if leader is not None and leader.job.thread == caller.job.thread:
                 return None
             if leader is not None and self.queued >= self._settings.max_queue:
                 raise QueueFullError(

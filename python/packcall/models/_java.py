@@ -102,7 +102,7 @@ def _open(owner: int, key: str, wanted: _Description) -> _Served:
         target = batched(source if callable(source) else _source.import_reference(source), batching)
     served = _served[key] = _Served(target, wanted["version"])
     # An attribute of a module is what a pool can find again in each of its workers.
-    setattr(sys.modules[__name__], key, target.__call__)
+    setattr(sys.modules[__name__], key, target.__call__ if wanted["is_model"] else target)
     registry.on_close(owner, functools.partial(close, key))
     return served
 

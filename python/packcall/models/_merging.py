@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import contextvars
 import math
+import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from packcall import _native
+from packcall._core.context import Mixed
 from packcall.models._comparing import Expected, Snapshot
 from packcall.models._errors import TensorError
 from packcall.models._rows import (
@@ -86,9 +90,11 @@ class Batching:
 class Job:
     """One call on its way through a batch."""
 
-    __slots__ = ("call", "error", "fill", "form", "group", "length", "result")
+    __slots__ = ("call", "context", "error", "fill", "form", "group", "length", "result", "thread")
 
     call: Call
+    context: contextvars.Context
+    thread: int
     form: Hashable  # Everything that must match in a batch, apart from the padded length.
     group: Hashable
     length: int
@@ -107,6 +113,7 @@ class Merger:
         self._function = function
         self._settings = settings
         self._recorder = recorder
+        self._reads_context = False
         # What an unpadded call of each (form, length) returns, so that a padded result can be
         # cut back to it. None where that depends on the data, which rules padding out.
         self._result_forms: dict[Hashable, dict[Place, Any] | None] = {}
@@ -117,15 +124,16 @@ class Merger:
         call = job.call = Call(args, kwargs, self._settings._axis_of)
         job.result = job.error = None
         job.length, job.fill = self._paddable(call)
+        job.context, job.thread = contextvars.copy_context(), threading.get_ident()
         columns = frozenset(
             (place, (rows.dtype, -1, rows.shape[2:]) if place in job.fill else row_form(rows))
             for place, rows in call.columns.items()
         )
         group_by = self._settings.group_by
         chosen = group_by(*args, **kwargs) if group_by else None
-        job.form = (columns, frozenset(call.constants.items()), chosen)
+        job.form = (columns, frozenset(call.constants.items()), tuple(call.places), chosen)
         band = int(math.log(job.length, self._settings.pad_ratio)) if job.length else -1
-        job.group = (job.form, band)
+        job.group = (job.form, band, self._reads_context and _entries(job))
         return job
 
     def run(self, jobs: Sequence[Job]) -> None:
@@ -223,15 +231,16 @@ class Merger:
     def _run_together(self, jobs: Sequence[Job]) -> list[Any]:
         first = jobs[0]
         length = max(job.length for job in jobs)
-        if len(jobs) == 1:
+        if len(jobs) == 1 and first.thread == threading.get_ident():
             returned = self._function(*first.call.args, **first.call.kwargs)
+        elif len(jobs) == 1:
+            returned = first.context.run(self._function, *first.call.args, **first.call.kwargs)
         else:
             columns = {
                 place: join([_padded(job, place, length) for job in jobs])
                 for place in first.call.columns
             }
-            args, kwargs = first.call.with_columns(columns)
-            returned = self._function(*args, **kwargs)
+            returned = self._run_merged(jobs, *first.call.with_columns(columns))
 
         axis_of = self._settings._axis_of
         result = result_rows_first(returned, axis_of) if self._settings.axis else returned
@@ -245,6 +254,19 @@ class Merger:
         if _is_padded(jobs):
             shares = [self._cut_back(job, length, s) for job, s in zip(jobs, shares, strict=True)]
         return [result_rows_back(s, axis_of) for s in shares] if self._settings.axis else shares
+
+    def _run_merged(self, jobs: Sequence[Job], args: list[Any], kwargs: dict[str, Any]) -> Any:
+        """A function that asks for its call's context is given no one caller's for all of them."""
+        context, mixed = jobs[0].context.copy(), Mixed()
+        if len(set(map(_entries, jobs))) > 1:
+            context.run(_native.call_context.set, mixed)
+        try:
+            returned = context.run(self._function, *args, **kwargs)
+        finally:
+            self._reads_context |= mixed.was_asked_for
+        if mixed.was_asked_for:
+            raise RuntimeError("the function asked for a context, and went on without one")
+        return returned
 
     def _check_rows(self, result: Any, rows: int) -> None:
         try:
@@ -296,6 +318,10 @@ class Merger:
             return column
 
         return map_result(share, cut)
+
+
+def _entries(job: Job) -> Hashable:
+    return frozenset(job.context.get(_native.call_context, {}).items())
 
 
 def _is_padded(jobs: Sequence[Job]) -> bool:

@@ -21,7 +21,7 @@ class Call:
     A column is a view with the rows on its first axis, wherever the argument has them.
     """
 
-    __slots__ = ("_axis_of", "args", "columns", "constants", "kwargs", "rows")
+    __slots__ = ("_axis_of", "args", "columns", "constants", "kwargs", "places", "rows")
 
     def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any], axis_of: AxisOf) -> None:
         self._axis_of = axis_of
@@ -29,11 +29,13 @@ class Call:
         self.kwargs = kwargs
         self.columns: dict[Place, Any] = {}
         self.constants: dict[Place, object] = {}
-        for name, value in (*enumerate(args), *kwargs.items()):
+        self.places: list[Place] = []  # the order of a dict's keys can matter too
+        for name, value in (*enumerate(args), *sorted(kwargs.items())):
             self._sort((name,), value)
         self.rows = self._count_rows()
 
     def _sort(self, place: Place, value: Any) -> None:
+        self.places.append(place)
         if _has_rows(value):
             self.columns[place] = _rows_first(value, self._axis_of(place[-1]), place)
         elif isinstance(value, dict) and value:
@@ -192,7 +194,9 @@ def _identity(constant: Any) -> object:
         hash(constant)
     except TypeError:
         return id(constant)
-    return (type(constant), constant)  # With the type, since 1 == 1.0 == True.
+    # Equal is not the same: 1 == True, Decimal("1.0") == Decimal("1.00"), and so for time zones.
+    is_exact = type(constant) in (str, bytes, int) or type(constant).__eq__ is object.__eq__
+    return (type(constant), constant, is_exact or repr(constant))
 
 
 def _label(place: Place) -> str:

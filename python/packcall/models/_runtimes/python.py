@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from packcall._convert.binding import steered
 from packcall.models._errors import LoadError, quote_names
 from packcall.models._runtime import Runtime, Session
 from packcall.models._runtimes.callables import Parameters, declared_outputs, name_outputs
@@ -38,6 +39,7 @@ class PythonRuntime(Runtime):
 class _PythonSession(Session):
     def __init__(self, function: Callable[..., Any], owned: bool) -> None:
         self._function = function
+        self._as_hinted = steered(function)
         self._owned = owned
         self._parameters = Parameters(function)
         self.inputs = self._parameters.required
@@ -45,7 +47,7 @@ class _PythonSession(Session):
         self.outputs = declared_outputs(self._parameters.returns)
 
     def run(self, feeds: dict[str, Any], fetches: Sequence[str]) -> Mapping[str, Any]:
-        return name_outputs(self._parameters.call(self._function, feeds))
+        return name_outputs(self._parameters.call(self._as_hinted, feeds))
 
     def close(self) -> None:
         if self._owned and hasattr(self._function, "close"):

@@ -3,20 +3,25 @@ package org.packcall;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertSame;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.packcall.Checks.fails;
 import static org.packcall.Checks.lambda;
 
 import java.io.IOException;
+import java.math.BigDecimal;
 import java.net.URI;
+import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -214,5 +219,47 @@ class JavaObjectsConformance {
         PythonException.class,
         () -> run("lambda f: f(np.frombuffer(bytes(8)))", fill),
         "cannot be written");
+  }
+
+  @Test
+  void oneBufferGivenTwiceIsOneArray() {
+    BiConsumer<byte[], byte[]> bump =
+        (one, other) -> {
+          one[0]++;
+          other[0]++;
+        };
+    for (String buffer : List.of("bytearray(1)", "np.zeros(1, 'int8')")) {
+      assertEquals(2, run("lambda f: (b := " + buffer + ", f(b, b), b[0])[2]", bump).asLong());
+    }
+  }
+
+  @Test
+  void aTensorIsNoListToWriteTo() {
+    Consumer<List<Long>> sort = Collections::sort;
+    assertThrows(
+        UnsupportedOperationException.class, () -> run("lambda f: f(np.array([2, 1]))", sort));
+  }
+
+  /** What a method gives stays a Java object. */
+  public static final class Row {
+    public final List<String> tags = new ArrayList<>(List.of("a", "b"));
+    public final Instant at = Instant.EPOCH;
+    public final BigDecimal price = new BigDecimal("1.5");
+  }
+
+  @Test
+  void operatorsOnAFieldsObjectAreJPypes() {
+    Hosts.python().exec("import datetime, decimal");
+    Map<String, String> expected =
+        Map.of(
+            "r.at == datetime.datetime.fromisoformat('1970-01-01T09:00+09:00')", "True",
+            "r.price == decimal.Decimal('1.5')", "True",
+            "r.tags + ['c']", "[a, b, c]",
+            "r.tags * 2", "[a, b, a, b]",
+            "r.tags.count('a')", "1",
+            "r.tags.reverse() or r.tags", "[b, a]");
+    expected.forEach(
+        (code, text) ->
+            assertEquals(text, run("lambda r: str(" + code + ")", new Row()).asString(), code));
   }
 }

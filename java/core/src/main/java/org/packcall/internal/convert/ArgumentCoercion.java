@@ -41,10 +41,7 @@ public final class ArgumentCoercion implements Coercion {
     }
     if (argument instanceof Loan loan) {
       Object converted = general.convert(loan.source);
-      if (converted.getClass().isArray()) {
-        loan.lend(converted);
-      }
-      return converted;
+      return converted.getClass().isArray() ? loan.lend(converted) : unmodifiable(converted);
     }
     if (!isPythonContainer(argument)) {
       return general.convert(argument);
@@ -70,8 +67,11 @@ public final class ArgumentCoercion implements Coercion {
     if (object instanceof Character letter && Number.class.isAssignableFrom(boxed)) {
       return general.convert((long) letter);
     }
-    // The method gets a copy, so a write to that would be lost.
-    Object copy = general.convert(original.plain);
+    return unmodifiable(general.convert(original.plain));
+  }
+
+  /** The method gets a copy, so a write to that would be lost. */
+  private Object unmodifiable(Object copy) {
     if (copy instanceof List<?> list && boxed.isAssignableFrom(List.class)) {
       return Collections.unmodifiableList(list);
     } else if (copy instanceof Set<?> set && boxed == Set.class) {

@@ -84,7 +84,7 @@ public final class ValueReader {
 
   private Loan borrow(TVMValue source) {
     loans = loans == null ? new ArrayList<>() : loans;
-    loans.add(new Loan(source));
+    loans.add(new Loan(source, loans));
     return loans.get(loans.size() - 1);
   }
 
@@ -208,10 +208,9 @@ public final class ValueReader {
     if (!(pair.get(0) instanceof byte[] bytes && pair.get(1) instanceof ObjectRef source)) {
       throw Wire.malformed("bad bytearray");
     } else if (readingArgument) {
-      borrow(source).lend(bytes);
-    } else {
-      source.release();
+      return borrow(source).lend(bytes);
     }
+    source.release();
     return bytes;
   }
 
