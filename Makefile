@@ -11,7 +11,7 @@ done := .venv/done
 gradle := tools/gradle $(if $(filter ON,$(WERROR)),-Pwerror)
 pytest := .venv/bin/python -m pytest
 quick_tests := -m 'not slow' --numprocesses auto --maxprocesses 4 --dist loadfile
-quick_extras := --requirement pyproject.toml --extra nnef --extra onnx
+quick_extras := --requirement pyproject.toml --extra nnef --extra onnx --extra tables
 # Leads to what tools/fetch-test-tools has fetched.
 with_tools := PATH="$$PATH:$(CURDIR)/.tools/maven/bin" I18NPATH="$(CURDIR)/.tools/i18n"
 

@@ -7,6 +7,7 @@
 #include "python/codec.h"
 #include "python/errors.h"
 #include "python/function.h"
+#include "python/running_call.h"
 #include "python/tensors.h"
 #include "worker/channel.h"
 
@@ -48,6 +49,7 @@ PyObject* note_new_tracer(PyObject*, PyObject*) {
 PyMethodDef functions[] = {
     {"add_to_class_path", add_to_class_path, METH_O, nullptr},
     {"at_crossings", at_crossings, METH_O, nullptr},
+    {"caller", RunningCall::caller, METH_NOARGS, nullptr},
     {"can_describe_tensor", can_describe_tensor, METH_VARARGS, nullptr},
     {"convert_reply", convert_reply, METH_VARARGS, nullptr},
     {"describe_tensor", describe_tensor, METH_VARARGS, nullptr},

@@ -11,7 +11,7 @@ from packcall._hosts.embedded.installation import jar_path
 SOURCES = Path(__file__).parents[1] / "java/core/src/main/java/org/packcall"
 
 # These use each other, as the codec makes the API's objects.
-RING = {"api", "core", "tensor", "convert", "bind"}
+RING = {"api", "core", "tensor", "convert", "table", "bind"}
 LOWEST = {"wire", "util"}
 # What each part may use, besides itself and the exceptions.
 BENEATH = {

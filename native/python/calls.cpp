@@ -29,18 +29,24 @@ class CallContext {
 
 // What a call to `target` invokes: the function itself, or a wrapper that applies its type hints,
 // or (wrapper, function, expectations) if the decoder can often do the wrapper's work.
-PyRef resolve(Peer* peer, uint64_t target, uint8_t& flags) {
-  if (target == 0) return PyRef::take(PyObject_GetAttrString(peer->object(), "call_named"));
+// Hints such as `str` take work only in a call that brings Java objects, which has its own wrapper.
+PyRef resolve(Peer* peer, uint64_t target, bool has_objects, uint8_t& flags) {
+  if (target == 0) {
+    const char* name = has_objects ? "call_named_with_objects" : "call_named";
+    return PyRef::take(PyObject_GetAttrString(peer->object(), name));
+  }
+  auto kept = has_objects ? &HandleTable::Slot::adapted_for_objects : &HandleTable::Slot::adapted;
   HandleTable::Slot* slot = peer->state->exports.find(target);
   if (!slot) {
     flags |= kStale;
     return fail(PyExc_RuntimeError, "the function has been released");
   }
-  if (slot->adapted) return PyRef::borrow(slot->adapted.get());
+  if (slot->*kept) return PyRef::borrow((slot->*kept).get());
   PyRef function = PyRef::borrow(slot->object.get());
-  PyRef adapted = call_method(peer->object(), "plan_call", function.get());
+  PyRef adapted =
+      call_method(peer->object(), has_objects ? "adapt_for_objects" : "plan_call", function.get());
   slot = peer->state->exports.find(target);
-  if (adapted && slot && !slot->adapted) slot->adapted = PyRef::borrow(adapted.get());
+  if (adapted && slot && !(slot->*kept)) slot->*kept = PyRef::borrow(adapted.get());
   return adapted;
 }
 
@@ -73,7 +79,7 @@ __attribute__((noinline)) PyRef run(Peer* peer, ThreadRecord& thread, const uint
   Decoder in(peer, message, size);
   if (!in.open()) return {};
   const Header& header = in.header;
-  flags = header.flags & kTyped;
+  flags = header.flags & (kTyped | kWants);
   if (header.kind == kRelease) return PyRef::borrow(Py_None);
   size_t count = size_t{header.positional} + header.keywords;
   if (header.kind != kCall || count > in.remaining()) return malformed("bad header");
@@ -81,7 +87,7 @@ __attribute__((noinline)) PyRef run(Peer* peer, ThreadRecord& thread, const uint
   if (!nesting.allowed()) return {};
   CallContext context;
   if ((header.flags & kContext) && !context.enter(in.value())) return {};
-  PyRef function = resolve(peer, header.target, flags);
+  PyRef function = resolve(peer, header.target, in.has_java_objects(), flags);
   if (!function) return {};
 
   PyObject* expectations =
@@ -125,7 +131,7 @@ bool run_with_numbers(Peer* peer, ThreadRecord& thread, const uint8_t* message, 
     if (!number) return true;
     args.push(std::move(number));
   }
-  flags = header->flags & kTyped;
+  flags = header->flags & (kTyped | kWants);
   Nesting nesting(thread);
   if (nesting.allowed()) {
     result = invoke(peer, function.get(), args, count, nullptr);
@@ -136,11 +142,13 @@ bool run_with_numbers(Peer* peer, ThreadRecord& thread, const uint8_t* message, 
 __attribute__((noinline)) void write_reply(Peer* peer, RunningCall& running, PyRef result,
                                            uint8_t flags, Writer& reply) {
   Encoder out(peer, reply, flags & kTyped);
+  if ((out.wants = flags & kWants)) out.asked = result.get();
   if (result && !(out.value(result.get()) && out.fits())) {
     out.path.report(peer, Py_None);
     result.reset();
   }
   running.end();
+  out.asked = nullptr;
   if (!result) {
     write_exception(peer, out);
     return out.seal(kRaise, flags & kStale);

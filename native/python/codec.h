@@ -88,6 +88,9 @@ class Encoder {
   // After a call, copies what Java wrote into staged tensors to their originals.
   bool write_back() { return write_backs_.empty() || run_write_backs(); }
   bool expects_write_back = false;
+  // A result that Java wants as a sequence, and the flags that say which; see asked.py.
+  PyObject* asked = nullptr;
+  uint8_t wants = 0;
   Path path;
 
  private:
@@ -169,6 +172,10 @@ class Decoder {
   // entry of direct_arguments.expectations. Clears `as_hinted` if the value still needs
   // converting.
   PyRef hinted_value(PyObject* expected, bool& as_hinted);
+  bool has_java_objects() const {
+    return std::any_of(imports_.begin(), imports_.end(),
+                       [](const Import& it) { return it.kind == kObject; });
+  }
   size_t remaining() const { return in_.remaining(); }
   Header header;
   Origins origins;

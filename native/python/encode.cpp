@@ -295,6 +295,13 @@ bool Encoder::function(PyObject* subject) {
 }
 
 bool Encoder::opaque(PyObject* subject) {
+  if (subject == asked) {
+    asked = nullptr;
+    PyRef flags = PyRef::take(PyLong_FromLong(wants));
+    PyRef made = call_method(peer_->object(), "as_asked", subject, flags.get());
+    if (!made) return false;
+    if (PyList_GET_SIZE(made.get())) return value(PyList_GET_ITEM(made.get(), 0));
+  }
   return attach(PyCallable_Check(subject) ? kCallableObject : kObject, subject,
                 name_bytes(subject, nullptr));
 }

@@ -46,6 +46,7 @@ void HandleTable::vacate_if_unused(uint64_t id, Slot& slot) {
   if (slot.holders || slot.travelling) return;
   // These die last, as a finalizer may use the table.
   PyRef object = std::move(slot.object), adapted = std::move(slot.adapted);
+  PyRef for_objects = std::move(slot.adapted_for_objects);
   if (slot.indexed) by_object_.erase(object.get());
   if (++slot.generation == 0) slot.generation = 1;
   vacant_.push_back(static_cast<uint32_t>(id));

@@ -17,6 +17,7 @@ class HandleTable {
   struct Slot {
     PyRef object;
     PyRef adapted;  // what a call really invokes; set on the first one
+    PyRef adapted_for_objects;
     uint32_t generation = 1;
     uint32_t holders = 0;
     // Announced by releases, less those that have arrived. It is modular like the sender's own

@@ -10,6 +10,12 @@ RunningCall* RunningCall::find(Peer* peer, uint32_t id) {
   return call;
 }
 
+PyObject* RunningCall::caller(PyObject*, PyObject*) {
+  RunningCall* call = first_;
+  while (call && call->state_ != PyThreadState_Get()) call = call->next_;
+  return Py_NewRef(call ? call->peer_->object() : Py_None);
+}
+
 PyRef RunningCall::innermost_frame() const {
   // A finalizer could let the other thread go on while its frame is being looked at.
   bool collects = PyGC_Disable();

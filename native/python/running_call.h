@@ -35,6 +35,9 @@ class RunningCall {
   // thread once that is done, and 0 if the caller must ask again.
   static PyObject* cancel(Peer* peer, uint32_t id, PyObject* exception_type, PyObject* plan);
 
+  // Python: the peer of this thread's innermost call, or None.
+  static PyObject* caller(PyObject* module, PyObject*);
+
  private:
   static RunningCall* find(Peer* peer, uint32_t id);
   static int on_profile_event(PyObject*, PyFrameObject* frame, int event, PyObject* result);

@@ -16,7 +16,7 @@ constexpr int kMaxNesting = 200;
 constexpr int kMaxRank = 32;
 
 enum Kind : uint8_t { kCall = 1, kReturn, kRaise, kRelease };
-enum Flag : uint8_t { kTyped = 1, kStale = 2, kContext = 4 };
+enum Flag : uint8_t { kTyped = 1, kStale = 2, kContext = 4, kWants = 8 | 16 };
 
 enum Tag : uint8_t {
   kNone,

@@ -14,6 +14,7 @@ from packcall._convert import hint_forms
 from packcall._convert.direct_arguments import expectations
 from packcall._convert.hints import converter, snake_case
 from packcall._convert.mismatch import Convert, Mismatch
+from packcall._convert.table_hints import kind_of
 from packcall._core.errors import did_you_mean
 from packcall._core.function import Function
 
@@ -21,12 +22,14 @@ _HIDE_FRAMES = True
 
 # For positions, for keywords, for *args and for **kwargs.
 _Steering = tuple[list[Convert | None], dict[str, Convert | None], Convert | None, Convert | None]
+# Is given a hint, and whether the default is None.
+_ConverterFor = Callable[[Any, bool], Convert | None]
 
 # A dataclass, a named tuple and a pydantic model each take their fields as arguments.
 _FIELD_TABLES = ("__dataclass_fields__", "_field_defaults", "model_fields")
 
 # By the function behind a bound method, which is made anew for each call.
-_method_steering: weakref.WeakKeyDictionary[Any, _Steering] = weakref.WeakKeyDictionary()
+_method_steering: weakref.WeakKeyDictionary[Any, dict[Any, _Steering]] = weakref.WeakKeyDictionary()
 
 
 def _signature(function: Any) -> inspect.Signature | None:
@@ -39,6 +42,8 @@ def _signature(function: Any) -> inspect.Signature | None:
 
 
 def _hint_source(function: Any) -> Any:
+    if isinstance(function, Function):
+        function = function._live_target()
     while isinstance(function, functools.partial):
         function = function.func
     if isinstance(function, type):
@@ -48,22 +53,35 @@ def _hint_source(function: Any) -> Any:
     return function if inspect.isroutine(function) else type(function).__call__
 
 
-def _plan(function: Any) -> _Steering:
+def _usual_converter(hint: Any, is_optional: bool) -> Convert | None:
+    convert = converter(hint)
+    return converter(typing.Optional[hint]) if is_optional and convert else convert  # noqa: UP045
+
+
+def parameter_hints(function: Any, converter_for: _ConverterFor = _usual_converter) -> _Steering:
+    key = function.__func__ if inspect.ismethod(function) else None
+    if not inspect.isfunction(key):
+        return _plan(function, converter_for)
+    known = _method_steering.setdefault(key, {})
+    if converter_for not in known:
+        known[converter_for] = _plan(function, converter_for)
+    return known[converter_for]
+
+
+def _plan(function: Any, converter_for: _ConverterFor) -> _Steering:
     signature = _signature(function)
     hints = hint_forms.hints_of(_hint_source(function)) if signature else {}
     named: dict[str, Convert | None] = {}
     positional, rest, other_names = [], None, None
     for name, parameter in signature.parameters.items() if signature else ():
-        convert = converter(hints.get(name, Any))
-        if parameter.default is None and convert:
-            convert = converter(typing.Optional[hints[name]])  # noqa: UP045
+        convert = converter_for(hints.get(name, Any), parameter.default is None)
         if parameter.kind is parameter.VAR_POSITIONAL:
             rest = convert
         elif parameter.kind is parameter.VAR_KEYWORD:
             other_names = convert
             if hint_forms.form_name(hints.get(name)) == "Unpack":
                 keywords = hint_forms.hints_of(hint_forms.bare(*typing.get_args(hints[name])))
-                named |= {keyword: converter(hint) for keyword, hint in keywords.items()}
+                named |= {keyword: converter_for(hint, False) for keyword, hint in keywords.items()}
         else:
             named[name] = convert
             if parameter.kind is not parameter.KEYWORD_ONLY:
@@ -71,13 +89,31 @@ def _plan(function: Any) -> _Steering:
     return positional, named, rest, other_names
 
 
+def takes_tables(function: Any, keywords: list[str | None]) -> list[bool]:
+    """For each of a Java method's parameters, given as its keyword or None."""
+
+    def is_frame(hint: Any, _is_optional: bool) -> Any:
+        kinds = [typing.get_origin(case) or case for case in hint_forms.cases(hint)]
+        frames = [
+            isinstance(kind, type) and kind_of(kind) for kind in kinds if kind is not type(None)
+        ]
+        return all(frame and frame[1] != "Series" for frame in frames)
+
+    positional, named, _, _ = _plan(function, is_frame)
+    places = iter(positional)
+    return [bool(next(places, None) if name is None else named.get(name)) for name in keywords]
+
+
 def steered(function: Any) -> Any:
-    if inspect.ismethod(function) and inspect.isfunction(function.__func__):
-        if function.__func__ not in _method_steering:
-            _method_steering[function.__func__] = _plan(function)
-        positional, named, rest, other_names = _method_steering[function.__func__]
-    else:
-        positional, named, rest, other_names = _plan(function)
+    positional, _, rest, _ = steering = parameter_hints(function)
+    call = with_converted(function, steering)
+    if call is not function and not rest and (expected := expectations(positional)):
+        call._packcall_direct = (function, expected)
+    return call
+
+
+def with_converted(function: Any, steering: _Steering) -> Any:
+    positional, named, rest, other_names = steering
     if not (rest or other_names or any(named.values())):
         return function
 
@@ -95,8 +131,6 @@ def steered(function: Any) -> Any:
             raise error.at(f"argument {place + 1 if isinstance(place, int) else place!r}") from None
         return function(*converted, **kwargs)
 
-    if not rest and (expected := expectations(positional)):
-        call._packcall_direct = (function, expected)  # type: ignore[attr-defined]
     return call
 
 

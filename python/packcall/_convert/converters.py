@@ -19,6 +19,13 @@ _decoders_by_class: dict[type, Callable[[Any], Any]] = {}
 _PLAIN = (bool, int, float, str, bytes, list, tuple, set, frozenset, dict)
 
 
+class Extension:
+    """A value that is ready to cross."""
+
+    def __init__(self, java_type: str, payload: object) -> None:
+        self.parts = (java_type, payload)
+
+
 def register_converter(
     python_type: type[_T],
     java_type: str,

@@ -17,7 +17,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from packcall import _native
-from packcall._convert import converters, hint_forms, unions
+from packcall._convert import converters, hint_forms, table_hints, unions
 from packcall._convert.enums import enum_member
 from packcall._convert.hint_forms import hints_of
 from packcall._convert.mismatch import Convert, Mismatch, expected
@@ -63,20 +63,22 @@ def _for_class(hint: Any, kind: type, parts: tuple[Any, ...], strict: bool) -> C
         from packcall._convert.tensor_hints import to_numpy, to_torch
 
         return to_torch(_unchecked) if kind.__module__ == "torch" else to_numpy(parts, _unchecked)
+    if (frame := table_hints.kind_of(kind)) is not None:
+        return table_hints.to_frame(kind, frame, _unchecked)
     if kind in (dict, abc.Mapping, abc.MutableMapping):
         return _mapping(parts, strict)
     if kind in (collections.OrderedDict, collections.defaultdict):
         return _mapping(parts, strict, kind)
     if kind is tuple and parts and parts[-1] is not ...:
         return _fixed_tuple([converter(part, strict) for part in parts])
-    if kind in _COLLECTIONS:
+    if kind in COLLECTIONS:
         return _collection(kind, converter(parts[0], strict) if parts else None, strict)
     if issubclass(kind, PurePath):
         return _path
     return _instance(kind) if strict else None
 
 
-_COLLECTIONS: dict[type, type] = {
+COLLECTIONS: dict[type, type] = {
     list: list,
     tuple: tuple,
     set: set,
@@ -193,7 +195,7 @@ def _union(cases: list[Any], strict: bool) -> Convert | None:
     @functools.lru_cache(maxsize=256)
     def named(key: str) -> list[int]:
         """The cases that have the Java type's name."""
-        alike = [unions.likeness(key, kind) if _has_own_name(kind) else 0 for kind in kinds]
+        alike = [unions.likeness(key, kind) if has_own_name(kind) else 0 for kind in kinds]
         return [index for index, each in enumerate(alike) if 0 < each == max(alike)]
 
     def convert(value: Any) -> Any:
@@ -207,7 +209,7 @@ def _union(cases: list[Any], strict: bool) -> Convert | None:
     return convert
 
 
-def _has_own_name(kind: Any) -> bool:
+def has_own_name(kind: Any) -> bool:
     """Whether it is a class that a Java record or enum can become."""
     return isinstance(kind, type) and (
         issubclass(kind, enum.Enum) or _is_record(kind) or hint_forms.is_typed_dict(kind)
@@ -240,11 +242,13 @@ class _Converting(Iterator[Any]):
 
 
 def _collection(kind: type, item: Convert | None, strict: bool) -> Convert | None:
-    target = _COLLECTIONS[kind]
+    target = COLLECTIONS[kind]
     if item is None and target is list and not strict:
         return None
 
     def convert(values: Any) -> Any:
+        if item and table_hints.is_table(values) and unions.trial.get() is None:
+            values = values.to_pylist()
         if not isinstance(values, list | tuple | set | frozenset):
             if kind in (abc.Iterable, abc.Iterator) and isinstance(values, abc.Iterator):
                 return _Converting(values, item) if item else values

@@ -6,6 +6,7 @@ from __future__ import annotations
 import sys
 
 from packcall import _native
+from packcall._convert.converters import Extension
 from packcall._core import function
 from packcall._core.errors import JavaError
 
@@ -70,19 +71,17 @@ class JavaScalar(JavaValue):
         return type(self._plain), (self._plain,)
 
     def _for_java(self) -> Any:
-        return self._plain if self._java_type == "String" else Typed(self._java_type, self._plain)
+        return self._plain if self._java_type == "String" else typed(self._java_type, self._plain)
 
 
-class Typed:
+def typed(java_type: str, value: object) -> Extension:
     """A number or char on its way to Java, with the simple name of a primitive or its box."""
-
-    def __init__(self, java_type: str, value: object) -> None:
-        self.payload = [java_type, value]
+    return Extension("packcall.Scalar", [java_type, value])
 
 
 def _with_java_type(value: Any) -> Any:
     java_type = type(value).__module__ == "numpy" and _NUMPY_SCALARS.get(type(value).__name__)
-    return Typed(java_type, value) if java_type else value
+    return typed(java_type, value) if java_type else value
 
 
 class JavaObject(JavaValue):

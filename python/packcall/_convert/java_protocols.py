@@ -67,7 +67,7 @@ class _List(_Base):
         return repeated
 
     def count(self, item: object) -> int:
-        return sum(each == item for each in self)
+        return sum(each == item for each in self._invoke("iterator"))
 
     def reverse(self) -> None:
         for index, item in enumerate(reversed(list(self))):

@@ -55,8 +55,10 @@ def _handles(kind: type) -> Plan | None:
         return SUBSTITUTE, _own_ref, None, ()
     if issubclass(kind, java_objects.JavaScalar):
         return substitute(java_objects.JavaScalar._for_java)
-    if kind is java_objects.Typed:
-        return _extension(lambda typed: ("packcall.Scalar", typed.payload))
+    if kind is converters.Extension:
+        return _extension(lambda ready: ready.parts)
+    if kind.__name__ in ("NAType", "NaTType") and kind.__module__.startswith("pandas"):
+        return substitute(lambda _missing: None)
     if kind is java_objects.JavaMethod:
         return substitute(Function._wrap)
     if issubclass(kind, TVMValue):

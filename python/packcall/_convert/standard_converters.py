@@ -43,8 +43,6 @@ def _seconds(offset: dt.timedelta) -> int | None:
 
 
 def _encode_datetime(value: dt.datetime) -> Any:
-    if value != value:  # pandas' NaT
-        return NotImplemented
     offset = value.utcoffset()
     if offset is None:
         return "java.time.LocalDateTime", [value.year, value.month, value.day, *_clock(value)]
@@ -122,6 +120,12 @@ def _decode_uuid(text: str) -> Any:
     return uuid.UUID(text)
 
 
+def _decode_table(payload: list[Any]) -> Any:
+    from packcall._convert.arrow import read_table
+
+    return read_table(payload)
+
+
 def _encode_uuid(value: Any) -> tuple[str, str]:
     return "java.util.UUID", str(value)
 
@@ -154,4 +158,5 @@ DECODERS: dict[str, Callable[[Any], Any]] = {
     "java.util.UUID": _decode_uuid,
     "java.lang.Enum": _decode_enum,
     "org.packcall.Device": lambda p: Device(*p),
+    "org.packcall.Table": _decode_table,
 }

@@ -17,6 +17,16 @@ Placement = tuple[Any, str, int]
 Export = tuple[Any, bytes, Callable[[], None] | None]
 
 
+class Frozen(np.ndarray[Any, Any]):
+    """An array that never changes, so that a copy of it need not be kept in step."""
+
+    @staticmethod
+    def of(array: Any) -> Any:
+        frozen = array.view(Frozen)
+        frozen.flags.writeable = False
+        return frozen
+
+
 def aligned_zeros(shape: Sequence[int], dtype: np.dtype[Any]) -> Any:
     """An array that starts on a 64-byte boundary, as compiled kernels assume."""
     size = math.prod(shape) * dtype.itemsize

@@ -48,10 +48,20 @@ def adapt(function: Any) -> Any:
     return steered(function)
 
 
+def adapt_for_objects(function: Any) -> Any:
+    """As `adapt`, for a call that brings Java objects."""
+    if isinstance(function, types.BuiltinFunctionType):
+        return function
+    from packcall._convert.java_hints import localizing
+
+    return localizing(function, adapt(function))
+
+
 class Peer(_native.Peer):
     plan_type = staticmethod(plans.plan_type)
     plan_record = staticmethod(plans.plan_record)
     decode_extension = staticmethod(converters.decode)
+    adapt_for_objects = staticmethod(adapt_for_objects)
     locate = staticmethod(errors.locate)
     pause = staticmethod(cancellation.pause)
     follow_tracer = staticmethod(tracers.follow)
@@ -71,7 +81,20 @@ class Peer(_native.Peer):
         direct = getattr(adapted, "_packcall_direct", None) if is_wrapper else None
         return (adapted, *direct) if direct else adapted
 
+    def as_asked(self, value: Any, wants: int) -> Any:
+        return builtins.find("as_asked")(value, wants)
+
+    def holds(self, value: Any) -> bool:
+        """Whether it is a Java object."""
+        return isinstance(value, java_objects.JavaObject)
+
     def call_named(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        return self._call_named(adapt, name, args, kwargs)
+
+    def call_named_with_objects(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        return self._call_named(adapt_for_objects, name, args, kwargs)
+
+    def _call_named(self, adapt: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
         if name == "cancel":
             return self._cancel(*args)
         if name == "hold_java":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from packcall._convert import asked, table_hints
 from packcall._services import event_loop
 
 _HIDE_FRAMES = True
@@ -30,6 +31,12 @@ class Cursor:
             closing = close()
             if self._is_async:
                 event_loop.run(closing)
+
+
+def open_cursor(source: Any) -> Any:
+    """A frame would yield its columns, or their names, so Java is given all its rows at once."""
+    kind = table_hints.kind_of(type(source))
+    return asked.as_table(source) if kind and kind[1] != "Series" else Cursor(source)
 
 
 advance = Cursor.advance

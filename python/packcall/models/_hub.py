@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from packcall.models._errors import LoadError, import_optional, quote_names, suggest
+from packcall._core.extras import import_optional
+from packcall.models._errors import LoadError, quote_names, suggest
 from packcall.models._layout import choose_model_files, with_companions
 
 Progress = Callable[[int, int], object]

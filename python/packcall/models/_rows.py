@@ -195,8 +195,9 @@ def _identity(constant: Any) -> object:
     except TypeError:
         return id(constant)
     # Equal is not the same: 1 == True, Decimal("1.0") == Decimal("1.00"), and so for time zones.
-    is_exact = type(constant) in (str, bytes, int) or type(constant).__eq__ is object.__eq__
-    return (type(constant), constant, is_exact or repr(constant))
+    kind: Any = type(constant)
+    is_exact = kind in (str, bytes, int) or kind.__eq__ is object.__eq__
+    return (kind, constant, is_exact or repr(constant))
 
 
 def _label(place: Place) -> str:

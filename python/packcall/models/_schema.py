@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+from packcall._core.extras import import_optional
 from packcall.models._data_type import DataType
-from packcall.models._errors import import_optional
 
 _PACKAGE = "tensorflow.tf2xla"
 _SCALARS = ("string", "int64", "bool")

@@ -39,6 +39,9 @@ class InProcessPeer(Peer):
         name, is_java = super().plan_error(kind)
         return name, (lambda _error: True) if jpype_bridge.is_java_type(kind) else is_java
 
+    def holds(self, value: Any) -> bool:
+        return jpype_bridge.is_java_type(type(value))
+
     def reach(self, ref: _native.JavaRef) -> Any:
         is_loaded = self in jpype_bridge.peers
         return jpype_bridge.to_jpype(ref) if is_loaded else None

@@ -34,7 +34,7 @@ def plan(kind: type) -> plans.Plan | None:
         return plans.substitute(bool)
     if plain := _PRIMITIVES.get(kind.__name__):
         java_type = kind.__name__[1:].lower()
-        return plans.substitute(lambda value: java_objects.Typed(java_type, plain(value)))
+        return plans.substitute(lambda value: java_objects.typed(java_type, plain(value)))
     return plans.SUBSTITUTE, jpype_bridge.from_jpype, None, ()
 
 

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from packcall import _native, _platform
-from packcall._convert.tensors import Export, Placement, export, has_java_layout
+from packcall._convert.tensors import Export, Frozen, Placement, export, has_java_layout
 from packcall._core.errors import JavaError
 from packcall._hosts.peer import Peer
 from packcall._hosts.worker.mirrors import Mirrors, Span, Use
@@ -114,7 +114,7 @@ class SharedMemory:
 
     def _place(self, array: Any, mirrored: list[tuple[Any, Use]]) -> Placement:
         root = _root_of(array)
-        if not (has_java_layout(array) and array.size):
+        if not (has_java_layout(array) and array.size) or isinstance(array, Frozen):
             lease = self._room(array.nbytes)
             placed = np.asarray(lease).view(array.dtype.newbyteorder("=")).reshape(array.shape)
             np.copyto(placed, array)

@@ -6,8 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from packcall._core.extras import import_optional
 from packcall.models._data_type import data_type_or_unset
-from packcall.models._errors import LoadError, import_optional
+from packcall.models._errors import LoadError
 from packcall.models._runtime import Runtime, Session
 from packcall.models._tensors import Feed, Fetch
 

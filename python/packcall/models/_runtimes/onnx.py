@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from packcall._core.extras import import_optional
 from packcall.models._data_type import data_type_or_unset
-from packcall.models._errors import LoadError, import_optional, quote_names, suggest
+from packcall.models._errors import LoadError, quote_names, suggest
 from packcall.models._runtime import Runtime, Session
 from packcall.models._tensors import Feed, Fetch, TensorShape
 

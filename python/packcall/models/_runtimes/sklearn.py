@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from packcall.models._errors import LoadError, import_optional
+from packcall._core.extras import import_optional
+from packcall.models._errors import LoadError
 from packcall.models._runtime import Runtime, Session
 from packcall.models._tensors import Feed, Fetch
 

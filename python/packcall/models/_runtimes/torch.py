@@ -10,8 +10,9 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+from packcall._core.extras import import_optional
 from packcall.models._binding import DEFAULT_OUTPUT
-from packcall.models._errors import LoadError, import_optional
+from packcall.models._errors import LoadError
 from packcall.models._runtime import Runtime, Session
 from packcall.models._tensors import Feed, Fetch
 

@@ -15,11 +15,12 @@ from typing import Any
 
 import numpy as np
 
+from packcall._core.extras import missing_extra
 from packcall._platform import LIBRARY_SUFFIX
 from packcall._services.tvm import load_tvm_ffi
 from packcall.models._binding import DEFAULT_OUTPUT
 from packcall.models._data_type import data_type_or_unset
-from packcall.models._errors import LoadError, TensorError, missing_extra
+from packcall.models._errors import LoadError, TensorError
 from packcall.models._runtime import Runtime, Session
 from packcall.models._tensors import Feed, Fetch, TensorId, TensorShape
 

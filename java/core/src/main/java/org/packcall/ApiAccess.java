@@ -7,6 +7,7 @@ import org.packcall.internal.core.Claim;
 import org.packcall.internal.core.Counted;
 import org.packcall.internal.core.PoolCounts;
 import org.packcall.internal.core.Scope;
+import org.packcall.internal.table.Columns;
 import org.packcall.internal.tensor.Storage;
 import org.packcall.internal.tensor.TensorInfo;
 
@@ -105,6 +106,20 @@ final class ApiAccess extends Access {
   @Override
   public String typeName(ObjectRef object) {
     return object.typeName;
+  }
+
+  @Override
+  public Table table(Columns columns) {
+    return new Table(columns);
+  }
+
+  @Override
+  public Columns retain(Table table) {
+    try {
+      return (Columns) table.claim.retain();
+    } finally {
+      java.lang.ref.Reference.reachabilityFence(table);
+    }
   }
 
   @Override

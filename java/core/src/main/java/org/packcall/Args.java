@@ -6,7 +6,7 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.packcall.internal.bind.Invocation;
-import org.packcall.internal.convert.Coercions;
+import org.packcall.internal.convert.JavaType;
 
 /** The arguments of one call, from {@link Function#args}. It is for use by one thread. */
 public final class Args {
@@ -77,6 +77,6 @@ public final class Args {
   /** {@return the items, as {@link Function#stream} gives them} */
   @SuppressWarnings("unchecked")
   public Stream<TVMValue> stream() {
-    return (Stream<TVMValue>) (Stream<?>) call.stream(Coercions.of(TVMValue.class));
+    return (Stream<TVMValue>) (Stream<?>) call.stream(JavaType.of(TVMValue.class));
   }
 }

@@ -9,7 +9,7 @@ import java.lang.annotation.Target;
 /** Gives the Python name of a bound method or record component, where snake_case does not. */
 @Documented
 @Retention(RetentionPolicy.RUNTIME)
-@Target({ElementType.METHOD, ElementType.RECORD_COMPONENT})
+@Target({ElementType.METHOD, ElementType.FIELD, ElementType.RECORD_COMPONENT})
 public @interface PythonName {
   /**
    * The name.

@@ -6,9 +6,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.packcall.internal.bind.Callbacks;
+import org.packcall.internal.convert.ArgumentCoercion;
 import org.packcall.internal.convert.Coercion;
 import org.packcall.internal.convert.Coercions;
 import org.packcall.internal.convert.Descriptions;
+import org.packcall.internal.convert.JavaType;
 import org.packcall.internal.convert.PlainValues;
 import org.packcall.internal.convert.RecordValue;
 import org.packcall.internal.convert.ValueReader;
@@ -209,12 +211,39 @@ public class TVMValue implements AutoCloseable {
    * @return the converted value
    * @throws IllegalArgumentException with the path to the part that does not fit
    */
-  @SuppressWarnings("unchecked")
   public <T> T as(Class<T> type) {
+    return as(Coercions.of(type), type);
+  }
+
+  /**
+   * As {@link #as(Class)}, for a generic type.
+   *
+   * @param <T> the type wanted
+   * @param type such as {@code new TypeRef<Map<String, List<Row>>>() {}}
+   * @return the converted value
+   */
+  public <T> T as(TypeRef<T> type) {
+    return as(Coercions.of(type.type), type);
+  }
+
+  /**
+   * Converts each item of a list, an array or a series, or each row of a frame.
+   *
+   * @param <T> the items' type
+   * @param type their class
+   * @return a new list
+   */
+  public <T> List<T> asList(Class<T> type) {
+    Class<?> boxed = ArgumentCoercion.boxOf(type);
+    return as(Coercions.of(new JavaType(List.class, List.of(JavaType.of(boxed)))), List.class);
+  }
+
+  @SuppressWarnings("unchecked")
+  private <T> T as(Coercion target, Object type) {
     try {
-      return (T) convert(Coercions.of(type));
+      return (T) convert(target);
     } catch (Mismatch mismatch) {
-      throw mismatch.in("as(" + type.getSimpleName() + ")");
+      throw mismatch.in("as(" + (type instanceof Class<?> raw ? raw.getSimpleName() : type) + ")");
     }
   }
 

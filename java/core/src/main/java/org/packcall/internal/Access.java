@@ -13,12 +13,14 @@ import org.packcall.Python;
 import org.packcall.PythonException;
 import org.packcall.TVMType;
 import org.packcall.TVMValue;
+import org.packcall.Table;
 import org.packcall.WorkerDiedException;
 import org.packcall.internal.convert.Coercion;
 import org.packcall.internal.core.Claim;
 import org.packcall.internal.core.Counted;
 import org.packcall.internal.core.PoolCounts;
 import org.packcall.internal.core.Scope;
+import org.packcall.internal.table.Columns;
 import org.packcall.internal.tensor.Storage;
 import org.packcall.internal.tensor.TensorInfo;
 
@@ -96,6 +98,11 @@ public abstract class Access {
   public abstract Storage retain(NDArrayBase tensor);
 
   public abstract TVMType elementType(int typeCode, int bits);
+
+  /** Takes over a count. */
+  public abstract Table table(Columns columns);
+
+  public abstract Columns retain(Table table);
 
   // Interpreters.
 

@@ -6,6 +6,7 @@ import java.lang.invoke.MethodHandle;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import org.packcall.Function;
 import org.packcall.Module;
 import org.packcall.ObjectRef;
@@ -71,7 +72,12 @@ public final class Binder implements Coercion {
 
   private Object bind(TVMValue source) {
     List<BoundMethod> all = methods();
-    boolean isFunctional = Callbacks.countOperations(BoundClass.of(type.raw()).methods) == 1;
+    boolean isFunctional =
+        Callbacks.countOperations(
+                BoundClass.of(type.raw()).methods.stream()
+                    .filter(each -> BoundMethod.kotlinBodyOf(each) == null)
+                    .toList())
+            == 1;
     if (source instanceof Function && !isFunctional) {
       throw new Mismatch(
           "a function binds only to an interface with one abstract method, and %s is not one; bind its module"
@@ -80,12 +86,18 @@ public final class Binder implements Coercion {
     MethodHandle[] handles = new MethodHandle[all.size()];
     Object[] targets = new Object[all.size()];
     List<Function> members = new ArrayList<>();
+    AtomicReference<Object> bound = new AtomicReference<>();
     try {
       for (int i = 0; i < handles.length; i++) {
         BoundMethod method = all.get(i);
         if (method.closes) {
           targets[i] = new Closer(source, findClose(source, method), members);
           handles[i] = BoundMethod.RUN;
+          continue;
+        }
+        if (method.kotlinBody != null) {
+          targets[i] = bound;
+          handles[i] = method.kotlinBody;
           continue;
         }
         Function function;
@@ -102,7 +114,8 @@ public final class Binder implements Coercion {
       members.forEach(Function::release);
       throw failure;
     }
-    return BoundClass.of(type.raw()).create(handles, targets, source);
+    bound.set(BoundClass.of(type.raw()).create(handles, targets, source));
+    return bound.get();
   }
 
   private Function checked(Function function, BoundMethod method) {

@@ -15,9 +15,11 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
 import org.packcall.Function;
 import org.packcall.Keyword;
@@ -27,6 +29,8 @@ import org.packcall.internal.convert.Coercion;
 import org.packcall.internal.convert.Coercions;
 import org.packcall.internal.convert.JavaType;
 import org.packcall.internal.convert.ScalarCoercions;
+import org.packcall.internal.convert.Shape;
+import org.packcall.internal.convert.ValueWriter;
 import org.packcall.internal.core.Call;
 import org.packcall.internal.util.OwnMethods;
 import org.packcall.internal.wire.Mismatch;
@@ -50,6 +54,9 @@ final class BoundMethod {
   /** Whether this is AutoCloseable's method. */
   final boolean closes;
 
+  /** Null unless it has a default body in Kotlin. Its target holds the bound object. */
+  final MethodHandle kotlinBody;
+
   /** For each parameter, its keyword or null. */
   private final String[] keywordOf;
 
@@ -58,6 +65,11 @@ final class BoundMethod {
 
   private final Class<?> returned;
   private final Coercion result;
+  private final JavaType streamed;
+
+  /** For each parameter that is many records or beans, their type; else null. */
+  private final List<JavaType> rowTypes;
+
   private final MethodType erased;
   private final MethodHandle general;
 
@@ -94,7 +106,16 @@ final class BoundMethod {
     mayRead = parameters.length == 0 && returned != void.class;
     boolean isDeferred = isFuture() || returned == Stream.class;
     result = Coercions.of(isDeferred ? returnType.argument(0) : returnType);
+    streamed = returnType.argument(0);
+    rowTypes =
+        Stream.of(method.getGenericParameterTypes())
+            .map(each -> rowTypeOf(owner.member(each)))
+            .toList();
     erased = BoundClass.handleType(method);
+    MethodHandle body = kotlinBodyOf(method);
+    MethodHandle self =
+        OwnMethods.findStatic(BoundMethod.class, "held", Object.class, Object.class);
+    kotlinBody = body == null ? null : MethodHandles.filterArguments(body.asType(erased), 0, self);
     general =
         find(BoundMethod.class, "call", Object.class, Function.class, Object[].class)
             .bindTo(this)
@@ -104,12 +125,71 @@ final class BoundMethod {
         isDeferred || isVarargs || !keywords.isEmpty() ? null : chain(method.getParameterTypes());
   }
 
+  /** Before Kotlin 2.2, such a method is abstract, and its body is in a class beside it. */
+  static MethodHandle kotlinBodyOf(Method method) {
+    Class<?> owner = method.getDeclaringClass();
+    for (Class<?> nested : owner.getDeclaredClasses()) {
+      if (nested.getSimpleName().equals("DefaultImpls")) {
+        try {
+          Method body =
+              nested.getMethod(
+                  method.getName(),
+                  MethodType.methodType(void.class, owner, method.getParameterTypes())
+                      .parameterArray());
+          body.trySetAccessible();
+          return MethodHandles.lookup().unreflect(body).asFixedArity();
+        } catch (ReflectiveOperationException none) {
+          return null;
+        }
+      }
+    }
+    return null;
+  }
+
+  /** Reached through {@link #kotlinBody}. */
+  static Object held(Object reference) {
+    return ((AtomicReference<?>) reference).get();
+  }
+
   Function timed(Function function) {
     return timeout == null ? function : function.withTimeout(Duration.ofMillis(timeout.millis()));
   }
 
   MethodHandle handleFor(Function function) {
-    return direct == null || API.isLocal(function) ? general : direct;
+    if (API.isLocal(function)) {
+      return general;
+    }
+    MethodHandle handle = direct == null ? general : direct;
+    if (isVarargs || rowTypes.stream().allMatch(Objects::isNull)) {
+      return handle;
+    }
+    // Here the rows' class is known, even when there are none, and no dict need be made of each.
+    List<Object> takesTable =
+        API.claim(function)
+            .scope
+            .builtin("takes_tables", function, Arrays.asList(keywordOf))
+            .asList();
+    MethodHandle asRows =
+        findStatic(BoundMethod.class, "asRows", Object.class, JavaType.class, Object.class);
+    for (int i = 0; i < rowTypes.size(); i++) {
+      if (rowTypes.get(i) != null && (Boolean) takesTable.get(i)) {
+        handle = MethodHandles.filterArguments(handle, 1 + i, asRows.bindTo(rowTypes.get(i)));
+      }
+    }
+    return handle;
+  }
+
+  private static JavaType rowTypeOf(JavaType parameter) {
+    boolean isMany = parameter.raw().isArray() || Iterable.class.isAssignableFrom(parameter.raw());
+    return isMany && Shape.of(parameter.item().raw()) != null ? parameter.item() : null;
+  }
+
+  /** Reached through {@link #handleFor}. */
+  static Object asRows(JavaType type, Object rows) {
+    return rows == null
+        ? null
+        : new ValueWriter.Rows(
+            rows instanceof Object[] array ? Arrays.asList(array) : (Iterable<?>) rows, type);
   }
 
   /** Reached through {@link #RUN}. */
@@ -139,7 +219,7 @@ final class BoundMethod {
       return args.invokeAsync(result);
     }
     if (returned == Stream.class) {
-      return args.stream(result);
+      return args.stream(streamed);
     }
     return args.invoke(result);
   }

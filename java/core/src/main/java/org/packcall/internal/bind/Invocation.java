@@ -14,6 +14,8 @@ import org.packcall.Function;
 import org.packcall.TVMValue;
 import org.packcall.internal.Failures;
 import org.packcall.internal.convert.Coercion;
+import org.packcall.internal.convert.Coercions;
+import org.packcall.internal.convert.JavaType;
 import org.packcall.internal.convert.PlainValues;
 import org.packcall.internal.core.Call;
 import org.packcall.internal.core.Cursor;
@@ -48,9 +50,10 @@ public final class Invocation {
     return task;
   }
 
-  public Stream<Object> stream(Coercion item) {
+  public Stream<Object> stream(JavaType item) {
     try (TVMValue source = (TVMValue) invoke(null)) {
-      return Cursor.over(API.plain(source), item, API.timeoutNanos(function), true);
+      return Cursor.over(
+          API.plain(source), item, Coercions.of(item), API.timeoutNanos(function), true);
     } catch (Mismatch mismatch) {
       throw mismatch.in("result");
     }

@@ -15,6 +15,10 @@ record ArrayCoercion(Class<?> type, Coercion item) implements Coercion {
     if (plain == null || type.isInstance(plain)) {
       return plain;
     }
+    if (plain instanceof NDArray tensor && tensor.shape().length > 0 && tensor.shape()[0] == 0) {
+      return Array.newInstance(
+          type.getComponentType(), 0); // numpy.array([]) is of rank 1, and float64
+    }
     if (plain instanceof NDArray tensor) {
       return holdsPrimitives() ? fromTensor(tensor) : convert(toList(tensor));
     }

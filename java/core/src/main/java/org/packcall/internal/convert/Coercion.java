@@ -28,7 +28,12 @@ public interface Coercion {
     return false;
   }
 
+  /** The flags that say what Python is to make of a frame, a series or an array of objects. */
+  default int wants() {
+    return 0;
+  }
+
   static int flagsFor(Coercion target) {
-    return target != null && target.isTyped() ? Wire.TYPED : 0;
+    return target == null ? 0 : (target.isTyped() ? Wire.TYPED : 0) | target.wants();
   }
 }

@@ -1,9 +1,15 @@
 package org.packcall.internal.convert;
 
+import static org.packcall.internal.Access.API;
+
 import java.lang.reflect.Type;
 import java.util.Arrays;
+import java.util.Collection;
+import java.util.List;
 import java.util.Set;
+import org.packcall.ObjectRef;
 import org.packcall.TVMValue;
+import org.packcall.Table;
 import org.packcall.internal.bind.Binder;
 import org.packcall.internal.bind.Callbacks;
 import org.packcall.internal.util.PerClass;
@@ -58,8 +64,14 @@ public final class Coercions {
 
   private static Coercion unconverted(JavaType type) {
     Class<?> raw = type.raw();
+    if (Mapper.alwaysHandles(raw)) {
+      return new BeanCoercion(type, instanceOf(raw));
+    }
     if (raw.isArray()) {
-      return new ArrayCoercion(raw, of(type.argument(0)));
+      return new TableCoercion(type, new ArrayCoercion(raw, of(type.argument(0))));
+    }
+    if (raw == Table.class) {
+      return new TableCoercion(type, instanceOf(raw));
     }
     if (raw.isEnum()) {
       return ScalarCoercions.enumeration(raw);
@@ -69,7 +81,7 @@ public final class Coercions {
     }
     Coercion container = ContainerCoercions.of(type);
     if (container != null) {
-      return container;
+      return orFromTable(type, container);
     }
     if (VariantCoercion.suits(raw)) {
       return new VariantCoercion(type);
@@ -78,7 +90,20 @@ public final class Coercions {
       return new Binder(type);
     }
     container = ContainerCoercions.other(type);
-    return container != null ? container : instanceOf(raw);
+    if (container != null) {
+      return orFromTable(type, container);
+    }
+    Coercion everyday = Everyday.coercion(raw, instanceOf(raw));
+    if (everyday != null) {
+      return everyday;
+    }
+    return Shape.of(raw) != null ? new BeanCoercion(type, instanceOf(raw)) : instanceOf(raw);
+  }
+
+  private static Coercion orFromTable(JavaType type, Coercion container) {
+    return Collection.class.isAssignableFrom(type.raw())
+        ? new TableCoercion(type, container)
+        : container;
   }
 
   private static Coercion instanceOf(Class<?> type) {
@@ -91,6 +116,10 @@ public final class Coercions {
       if (type.isInstance(wrapped)) {
         return wrapped;
       }
+      Object asked = asked(value);
+      if (asked == null || type.isInstance(asked)) {
+        return asked;
+      }
       throw Descriptions.expected(type.getSimpleName(), value);
     };
   }
@@ -98,6 +127,26 @@ public final class Coercions {
   /** A member of a Python enum counts as its plain value wherever no enum is wanted. */
   public static Object unwrap(Object plain) {
     return plain instanceof ValueReader.Member member ? member.plain() : plain;
+  }
+
+  /** What a value is to a type that takes null and is no float: numpy's scalars are plain ones. */
+  static Object asked(Object plain) {
+    Object value = plain instanceof ObjectRef object ? ask(object, 0) : unwrap(plain);
+    return isMissing(value) ? null : value;
+  }
+
+  /** pandas has NaN wherever a value is missing. */
+  static boolean isMissing(Object plain) {
+    return plain == null || plain instanceof Double number && number.isNaN();
+  }
+
+  /** What Python makes of the object for a type that {@code wants} so; else the object. */
+  static Object ask(ObjectRef object, int wants) {
+    if (API.claim(object) == null) {
+      return null;
+    }
+    List<?> made = (List<?>) API.plain(API.claim(object).scope.timed("as_asked", object, wants));
+    return made.isEmpty() ? object : made.get(0);
   }
 
   /** Whether a value of this type can hold no handle of a record, at any depth. */
@@ -108,6 +157,11 @@ public final class Coercions {
           ? type.arguments().stream().allMatch(argument -> isTyped(argument, seen))
           : Arrays.stream(raw.getRecordComponents())
               .allMatch(field -> isTyped(type.member(field.getGenericType()), seen));
+    }
+    if (BeanShape.of(raw) != null && ConverterTable.registeredFor(raw) == null) {
+      return !seen.add(raw)
+          || BeanShape.of(raw).readable().stream()
+              .allMatch(field -> isTyped(type.member(field.type()), seen));
     }
     if (VariantCoercion.suits(raw)) {
       return raw.isSealed()

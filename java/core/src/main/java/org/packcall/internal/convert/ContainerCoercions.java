@@ -30,7 +30,7 @@ import org.packcall.internal.wire.Mismatch;
 import org.packcall.internal.wire.Wire;
 
 /** To collections, maps, Optional and streams. */
-final class ContainerCoercions {
+public final class ContainerCoercions {
   // The first class that is of the wanted type is used.
   private static final List<Kind<Collection<Object>>> COLLECTIONS =
       List.of(
@@ -60,7 +60,7 @@ final class ContainerCoercions {
       return new ToOptional(items.apply(type.argument(0)));
     }
     if (raw == Stream.class || raw == Iterator.class || raw == Iterable.class) {
-      return new ToStream(raw, items.apply(type.argument(0)));
+      return new ToStream(raw, type.argument(0), items.apply(type.argument(0)));
     }
     if (Collection.class.isAssignableFrom(raw) && find(COLLECTIONS, raw) != null) {
       return collection(items.apply(type.argument(0)), raw);
@@ -73,14 +73,14 @@ final class ContainerCoercions {
   }
 
   /**
-   * For the other classes of list, set and map, which cross as those: the ones of enums, and any
-   * with a public constructor that takes nothing. Null for any other type.
+   * For the other classes of collection and map: the ones of enums, and any with a public
+   * constructor that takes nothing. Null for any other type.
    */
   @SuppressWarnings("unchecked")
   static Coercion other(JavaType type) {
     Class<?> raw = type.raw();
     boolean isMap = Map.class.isAssignableFrom(raw);
-    if (!isMap && !List.class.isAssignableFrom(raw) && !Set.class.isAssignableFrom(raw)) {
+    if (!isMap && !Collection.class.isAssignableFrom(raw)) {
       return null;
     }
     Type[] variables = (isMap ? Map.class : Collection.class).getTypeParameters();
@@ -97,6 +97,26 @@ final class ContainerCoercions {
             Coercions.of(type.member(variables[1])))
         : new ToCollection(
             raw, size -> (Collection<Object>) create.apply(size), Coercions.of(first));
+  }
+
+  /** An array or a collection of that type, with items that have been converted. */
+  public static Object filled(JavaType type, List<?> items) {
+    Class<?> raw = type.raw();
+    if (raw.isArray()) {
+      Object array = java.lang.reflect.Array.newInstance(raw.getComponentType(), items.size());
+      for (int i = 0; i < items.size(); i++) {
+        java.lang.reflect.Array.set(array, i, items.get(i));
+      }
+      return array;
+    } else if (raw.isAssignableFrom(ArrayList.class)) {
+      return items;
+    }
+    Coercion known = of(type);
+    if (!((known != null ? known : other(type)) instanceof ToCollection collection)) {
+      throw new Mismatch(
+          "a column cannot be a " + raw.getSimpleName() + "; ask for an array or a List");
+    }
+    return new ToCollection(raw, collection.create, item -> item).convert(items);
   }
 
   private static boolean mentions(JavaType type, Class<?> raw) {
@@ -148,8 +168,12 @@ final class ContainerCoercions {
       implements Coercion {
     @Override
     public Object convert(Object plain) {
-      if (plain == null) {
-        return null;
+      // A queue of Java's own has come home, and may have an order that a copy would lack.
+      if (plain == null
+          || kind.isInstance(plain)
+              && !(plain instanceof List || plain instanceof Set)
+              && find(COLLECTIONS, kind) == null) {
+        return plain;
       }
       if (plain instanceof NDArray tensor) {
         return convert(ArrayCoercion.toList(tensor));
@@ -213,7 +237,7 @@ final class ContainerCoercions {
       implements Coercion {
     @Override
     public Object convert(Object plain) {
-      if (plain == null) {
+      if (Coercions.isMissing(plain)) {
         return null;
       }
       if (!(plain instanceof Map<?, ?> entries)) {
@@ -255,6 +279,11 @@ final class ContainerCoercions {
     }
 
     @Override
+    public int wants() {
+      return item.wants();
+    }
+
+    @Override
     public boolean keepsHandle() {
       return item.keepsHandle();
     }
@@ -266,7 +295,7 @@ final class ContainerCoercions {
   }
 
   /** Python's iterators are read lazily. */
-  private record ToStream(Class<?> kind, Coercion item) implements Coercion {
+  private record ToStream(Class<?> kind, JavaType itemType, Coercion item) implements Coercion {
     @Override
     public Object convert(Object plain) {
       if (plain instanceof Collection) {
@@ -293,7 +322,8 @@ final class ContainerCoercions {
     private Stream<Object> open(Object source) {
       long timeoutNanos =
           source instanceof ObjectRef object ? API.claim(object).scope.timeoutNanos : 0;
-      return Cursor.over(Coercions.unwrap(source), item, timeoutNanos, kind == Stream.class);
+      return Cursor.over(
+          Coercions.unwrap(source), itemType, item, timeoutNanos, kind == Stream.class);
     }
 
     @Override

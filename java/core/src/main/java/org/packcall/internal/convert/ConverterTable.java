@@ -7,7 +7,9 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.UnaryOperator;
 import org.packcall.TVMValue;
+import org.packcall.Table;
 import org.packcall.internal.bind.Callbacks;
+import org.packcall.internal.table.Columns;
 import org.packcall.internal.wire.Mismatch;
 
 /** The classes that cross as a name and a payload: the standard ones, and the user's. */
@@ -21,6 +23,7 @@ public final class ConverterTable {
   static {
     StandardConverters.addAll();
     DECODERS.put("packcall.NamedTuple", payload -> new TupleValue((List<?>) payload));
+    DECODERS.put(Columns.EXTENSION, TableCoercion.Answer::of);
   }
 
   /** The way out for one class: the name that Python knows it by, and its payload. */
@@ -55,6 +58,7 @@ public final class ConverterTable {
   private static boolean isFixed(Class<?> type) {
     return type == Object.class
         || type.isArray()
+        || type == Table.class
         || ScalarCoercions.of(type) != null
         || ContainerCoercions.of(JavaType.of(type)) != null
         || TVMValue.class.isAssignableFrom(type)
@@ -95,6 +99,9 @@ public final class ConverterTable {
     try {
       return decoder == null ? payload : decoder.apply(payload);
     } catch (RuntimeException failure) {
+      if (failure instanceof Mismatch && name.equals(Columns.EXTENSION)) {
+        throw failure;
+      }
       throw new Mismatch("cannot make a " + name + " of this value: " + failure, failure);
     }
   }

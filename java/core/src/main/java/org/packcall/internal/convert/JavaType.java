@@ -9,10 +9,11 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** A class with its type arguments resolved. An array's one argument is its element type. */
 public record JavaType(Class<?> raw, List<JavaType> arguments) {
-  static final JavaType OBJECT = new JavaType(Object.class, List.of());
+  public static final JavaType OBJECT = new JavaType(Object.class, List.of());
 
   public static JavaType of(Type type) {
     return resolve(type, Map.of());
@@ -21,6 +22,16 @@ public record JavaType(Class<?> raw, List<JavaType> arguments) {
   /** Object if the type is raw. */
   public JavaType argument(int index) {
     return index < arguments.size() ? arguments.get(index) : OBJECT;
+  }
+
+  /** Of an array or an Iterable; Object for any other. */
+  public JavaType item() {
+    if (raw.isArray() || raw == Stream.class) {
+      return argument(0);
+    }
+    return Iterable.class.isAssignableFrom(raw)
+        ? member(Iterable.class.getTypeParameters()[0])
+        : OBJECT;
   }
 
   /** The type of one of this type's members, declared here or in a supertype. */

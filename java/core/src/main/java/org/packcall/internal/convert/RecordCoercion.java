@@ -4,14 +4,11 @@ import static org.packcall.internal.Access.API;
 
 import java.lang.invoke.MethodHandle;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.OptionalDouble;
-import java.util.OptionalInt;
-import java.util.OptionalLong;
 import java.util.Set;
 import org.packcall.ObjectRef;
 import org.packcall.TypeKey;
@@ -21,9 +18,6 @@ import org.packcall.internal.wire.Wire;
 
 /** To a record, from a dataclass, a dict, a tuple, or the fields of any other object. */
 final class RecordCoercion implements Coercion {
-  private static final Set<Class<?>> MAY_BE_MISSING =
-      Set.of(Optional.class, OptionalInt.class, OptionalLong.class, OptionalDouble.class);
-
   // A method handle takes 255 words at most, and the JIT gives up long before that.
   private static final int MAX_IN_ORDER_FIELDS = 64;
 
@@ -67,8 +61,8 @@ final class RecordCoercion implements Coercion {
 
   @Override
   public Object convert(Object plain) {
-    if (plain == null || type.raw().isInstance(plain)) {
-      return plain;
+    if (Coercions.isMissing(plain) || type.raw().isInstance(plain)) {
+      return type.raw().isInstance(plain) ? plain : null;
     }
     String key = requiredKey == null ? null : keyOf(plain);
     if (key != null && !key.equals(requiredKey) && !isSubtype(plain)) {
@@ -81,7 +75,7 @@ final class RecordCoercion implements Coercion {
       return build(byName(given));
     }
     if (plain instanceof ObjectRef object) {
-      return build(byName(attributes(object)));
+      return build(byName(attributes(object, shape.writable())));
     }
     if (plain instanceof List<?> items && items.size() == shape.names.length) {
       return build(inOrder(items));
@@ -128,9 +122,9 @@ final class RecordCoercion implements Coercion {
   }
 
   /** Only the wanted ones are fetched, so that properties count and other fields cost nothing. */
-  private Map<?, ?> attributes(ObjectRef object) {
-    Set<String> wanted = new LinkedHashSet<>(Arrays.asList(shape.names));
-    wanted.addAll(Arrays.asList(shape.snakeNames));
+  static Map<?, ?> attributes(ObjectRef object, List<Property> properties) {
+    Set<String> wanted = new LinkedHashSet<>();
+    properties.forEach(each -> Collections.addAll(wanted, each.name(), each.snakeName()));
     return (Map<?, ?>)
         API.plain(API.claim(object).scope.builtin("field_values", object, List.copyOf(wanted)));
   }
@@ -159,36 +153,38 @@ final class RecordCoercion implements Coercion {
     Places known = placesIn(record.schema);
     Object[] values = new Object[known.indexes.length];
     for (int i = 0; i < values.length; i++) {
-      values[i] = known.indexes[i] < 0 ? byOtherName(record, i) : record.fields[known.indexes[i]];
+      values[i] = known.indexes[i] < 0 ? byName(record, i) : record.fields[known.indexes[i]];
     }
     return values;
   }
 
   private Object[] byName(Map<?, ?> given) {
     Object[] values = new Object[shape.names.length];
-    for (int i = 0; i < values.length; i++) {
-      Object value = given.get(shape.names[i]);
-      values[i] = value != null ? value : byOtherName(given, i);
-    }
+    Arrays.setAll(values, index -> byName(given, index));
     return values;
   }
 
-  private Object byOtherName(Map<?, ?> given, int index) {
-    if (given.containsKey(shape.names[index])) {
+  private Object byName(Map<?, ?> given, int index) {
+    try {
+      return field(given, shape.writable().get(index), type.raw());
+    } catch (Mismatch mismatch) {
+      throw mismatch.atField(shape.names[index]);
+    }
+  }
+
+  /** Under its own name, or else in snake_case. A member of an enum is still one. */
+  static Object field(Map<?, ?> given, Property property, Class<?> owner) {
+    String name = given.containsKey(property.name()) ? property.name() : property.snakeName();
+    if (given.containsKey(name)) {
+      return given instanceof RecordValue record
+          ? record.fields[record.schema.names().indexOf(name)]
+          : given.get(name);
+    } else if (Property.mayBeMissing(JavaType.of(property.type()).raw())) {
       return null;
     }
-    String name = shape.snakeNames[index];
-    Object value = given.get(name);
-    if (value == null
-        && !given.containsKey(name)
-        && !MAY_BE_MISSING.contains(type.raw().getRecordComponents()[index].getType())) {
-      throw new Mismatch(
-              "%s needs this field; got only %s"
-                  .formatted(
-                      type.raw().getSimpleName(), Descriptions.preview(given.keySet().toString())))
-          .atField(shape.names[index]);
-    }
-    return value;
+    throw new Mismatch(
+        "%s needs this field; got only %s"
+            .formatted(owner.getSimpleName(), Descriptions.preview(given.keySet().toString())));
   }
 
   private Object build(Object[] values) {

@@ -8,8 +8,10 @@ import java.lang.reflect.Constructor;
 import java.lang.reflect.Method;
 import java.lang.reflect.RecordComponent;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.StringJoiner;
@@ -24,7 +26,7 @@ import org.packcall.internal.util.PerClass;
 import org.packcall.internal.wire.Mismatch;
 
 /** How a record class is taken apart and put together. */
-public final class RecordShape {
+public final class RecordShape implements Shape {
   private static final Pattern WORD_BOUNDARY =
       Pattern.compile("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])");
   private static final Map<String, WeakReference<Class<?>>> SEEN = new ConcurrentHashMap<>();
@@ -45,6 +47,7 @@ public final class RecordShape {
 
   final String[] names;
   final String[] snakeNames;
+  private final List<Property> properties = new ArrayList<>();
 
   /** Whether every component is a primitive or a string. */
   final boolean isFlat;
@@ -69,13 +72,16 @@ public final class RecordShape {
     try {
       for (int i = 0; i < count; i++) {
         PythonName given = components[i].getAnnotation(PythonName.class);
-        names[i] = given == null ? components[i].getName() : given.value();
-        snakeNames[i] = given == null ? snakeCase(names[i]) : names[i];
-        joined.add(names[i]);
         types[i] = components[i].getType();
         Method accessor = components[i].getAccessor();
         accessor.trySetAccessible();
         getters[i] = MethodHandles.lookup().unreflect(accessor);
+        properties.add(
+            Property.of(
+                components[i].getName(), given, components[i].getGenericType(), getters[i]));
+        names[i] = properties.get(i).name();
+        snakeNames[i] = properties.get(i).snakeName();
+        joined.add(names[i]);
       }
       Constructor<?> canonical = type.getDeclaredConstructor(types);
       canonical.trySetAccessible();
@@ -119,7 +125,7 @@ public final class RecordShape {
   }
 
   /** The twin of snake_case in hints.py. */
-  static String snakeCase(String name) {
+  public static String snakeCase(String name) {
     return WORD_BOUNDARY.matcher(name).replaceAll("_").toLowerCase(Locale.ROOT);
   }
 
@@ -131,7 +137,18 @@ public final class RecordShape {
     }
   }
 
-  Object construct(Object[] fields) {
+  @Override
+  public List<Property> readable() {
+    return properties;
+  }
+
+  @Override
+  public List<Property> writable() {
+    return properties;
+  }
+
+  @Override
+  public Object construct(Object[] fields) {
     try {
       return (Object) fromArray.invokeExact(fields);
     } catch (RuntimeException refusal) {

@@ -55,6 +55,11 @@ public final class RecordValue extends AbstractMap<String, Object> {
   }
 
   @Override
+  public boolean containsKey(Object name) {
+    return name != null && schema.names().contains(name);
+  }
+
+  @Override
   public Object get(Object name) {
     int index = name == null ? -1 : schema.names().indexOf(name);
     return index < 0 ? null : Coercions.unwrap(fields[index]);

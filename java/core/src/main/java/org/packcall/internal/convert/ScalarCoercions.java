@@ -55,11 +55,27 @@ public final class ScalarCoercions {
   private static void both(Class<?> primitive, Class<?> box, Coercion convert) {
     TABLE.put(primitive, plain -> convert.convert(Coercions.unwrap(plain)));
     // A collection that stayed Java's own comes home with Java's boxes in it.
-    TABLE.put(box, v -> v == null || box.isInstance(v) ? v : convert.convert(Coercions.unwrap(v)));
+    TABLE.put(
+        box,
+        plain -> {
+          if (plain == null || box.isInstance(plain)) {
+            return plain;
+          }
+          Object value =
+              box == Float.class || box == Double.class
+                  ? Coercions.unwrap(plain)
+                  : Coercions.asked(plain);
+          return value == null ? null : convert.convert(value);
+        });
   }
 
   private static void nullable(Class<?> type, Coercion convert) {
-    TABLE.put(type, plain -> plain == null ? null : convert.convert(Coercions.unwrap(plain)));
+    TABLE.put(
+        type,
+        plain -> {
+          Object value = Coercions.asked(plain);
+          return value == null ? null : convert.convert(value);
+        });
   }
 
   private static <T> T as(Class<T> type, String name, Object value) {
@@ -166,11 +182,13 @@ public final class ScalarCoercions {
   }
 
   private static Object toOptionalInt(Object plain) {
-    return plain == null ? OptionalInt.empty() : OptionalInt.of((int) of(int.class).convert(plain));
+    return Coercions.isMissing(plain)
+        ? OptionalInt.empty()
+        : OptionalInt.of((int) of(int.class).convert(plain));
   }
 
   private static Object toOptionalLong(Object plain) {
-    return plain == null
+    return Coercions.isMissing(plain)
         ? OptionalLong.empty()
         : OptionalLong.of((long) of(long.class).convert(plain));
   }
@@ -188,8 +206,8 @@ public final class ScalarCoercions {
       constants.put(((Enum<?>) constant).name(), constant);
     }
     return plain -> {
-      if (plain == null || type.isInstance(plain)) {
-        return plain;
+      if (Coercions.isMissing(plain) || type.isInstance(plain)) {
+        return type.isInstance(plain) ? plain : null;
       }
       String name =
           plain instanceof ValueReader.Member member

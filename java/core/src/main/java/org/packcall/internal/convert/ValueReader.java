@@ -115,6 +115,10 @@ public final class ValueReader {
     return tag == Wire.EXTENSION ? extension(entered + 1, true) : read(tag, entered, false);
   }
 
+  boolean isAt(byte tag) {
+    return in.position < in.limit && in.buffer.get(in.position) == tag;
+  }
+
   /** After a list's tag; gives the number of items. */
   int enterList() {
     checkDepth(++entered);

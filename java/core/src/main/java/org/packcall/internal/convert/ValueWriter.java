@@ -11,19 +11,27 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Supplier;
 import java.util.stream.BaseStream;
 import org.packcall.Device;
 import org.packcall.Function;
 import org.packcall.NDArray;
 import org.packcall.NDArrayBase;
 import org.packcall.PythonException;
+import org.packcall.TVMType;
 import org.packcall.TVMValue;
+import org.packcall.Table;
 import org.packcall.internal.bind.BoundClass;
 import org.packcall.internal.bind.Callbacks;
 import org.packcall.internal.bind.Members;
 import org.packcall.internal.core.Counted;
 import org.packcall.internal.core.Message;
+import org.packcall.internal.table.Column;
+import org.packcall.internal.table.Columns;
+import org.packcall.internal.table.TableWriter;
 import org.packcall.internal.tensor.Elements;
+import org.packcall.internal.tensor.Slice;
+import org.packcall.internal.tensor.TensorInfo;
 import org.packcall.internal.util.PerClass;
 import org.packcall.internal.wire.Mismatch;
 import org.packcall.internal.wire.Wire;
@@ -35,6 +43,20 @@ public final class ValueWriter {
 
   /** Makes an object cross as a Java object, even if the table has a row for it. */
   public record AsObject(Object object) {}
+
+  /** Makes records or beans cross as a table, which lasts no longer than the message needs it. */
+  public record Rows(Iterable<?> rows, JavaType type) {
+    /** From beans, or from the fields of records with that key. Null if they are neither. */
+    public static Rows of(List<?> rows, String key) {
+      Class<?> type = key != null ? RecordShape.seenWithKey(key) : rows.get(0).getClass();
+      if (type == null || Shape.of(type) == null) {
+        return null;
+      }
+      return new Rows(
+          key == null ? rows : rows.stream().map(Coercions.of(type)::convert).toList(),
+          JavaType.of(type));
+    }
+  }
 
   private interface Encoder {
     void write(ValueWriter writer, Object value);
@@ -219,6 +241,22 @@ public final class ValueWriter {
         writer.out.attach(Wire.TENSOR, gift.info(), gift.memory(), null);
       };
     }
+    if (type == Table.class) {
+      return (writer, table) -> writer.writeTable(() -> API.retain((Table) table));
+    }
+    if (type == Rows.class) {
+      return (writer, value) ->
+          writer.writeTable(() -> TableWriter.ofRows(((Rows) value).rows(), ((Rows) value).type()));
+    }
+    if (type == Column.Bytes.class) {
+      return (writer, value) -> {
+        Column.Bytes bytes = (Column.Bytes) value;
+        TensorInfo info =
+            new TensorInfo(
+                API.elementType(TVMType.UINT, 8), new long[] {bytes.size()}, Device.cpu(), true);
+        writer.out.attach(Wire.TENSOR, info, Slice.frozen(bytes.memory()), null);
+      };
+    }
     if (type == RecordValue.class) {
       return (writer, record) -> writer.write(((RecordValue) record).forSending());
     }
@@ -233,6 +271,10 @@ public final class ValueWriter {
     ConverterTable.Converter converter = ConverterTable.forClass(type);
     if (converter != null) {
       return (writer, value) -> writer.writeExtension(converter.name(), converter.encode(value));
+    }
+    if (Mapper.alwaysHandles(type)) {
+      Mapper mapper = Mapper.current();
+      return (writer, value) -> writer.write(mapper.toPlain(value));
     }
     if (PlainValues.isWrapper(type)) {
       return (writer, value) -> writer.write(PlainValues.unwrap(value));
@@ -296,6 +338,20 @@ public final class ValueWriter {
       throw new Mismatch(released.getMessage(), released);
     } finally {
       Reference.reachabilityFence(value);
+    }
+  }
+
+  private void writeTable(Supplier<Columns> hold) {
+    Columns columns;
+    try {
+      columns = hold.get();
+    } catch (IllegalStateException closed) {
+      throw new Mismatch(closed.getMessage(), closed);
+    }
+    try {
+      writeExtension(Columns.EXTENSION, columns.payload());
+    } finally {
+      columns.release();
     }
   }
 

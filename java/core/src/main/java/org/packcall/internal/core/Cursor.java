@@ -15,6 +15,7 @@ import org.packcall.WorkerDiedException;
 import org.packcall.internal.convert.Coercion;
 import org.packcall.internal.convert.Coercions;
 import org.packcall.internal.convert.Descriptions;
+import org.packcall.internal.convert.JavaType;
 import org.packcall.internal.convert.PlainValues;
 import org.packcall.internal.util.Threads;
 
@@ -27,13 +28,11 @@ public final class Cursor extends Spliterators.AbstractSpliterator<Object> {
   private boolean advancing;
   private boolean closed;
 
-  private Cursor(ObjectRef source, Coercion item, long timeoutNanos, boolean owned) {
+  private Cursor(TVMValue cursor, Coercion item, long timeoutNanos, boolean owned) {
     super(Long.MAX_VALUE, ORDERED);
-    this.scope = API.claim(source).scope;
-    try (TVMValue cursor = scope.builtin("cursor", source)) {
-      this.handle = API.duplicate(cursor, owned);
-      ((Remote) API.claim(cursor).target).holdAsStream();
-    }
+    this.scope = API.claim(cursor).scope;
+    this.handle = API.duplicate(cursor, owned);
+    ((Remote) API.claim(cursor).target).holdAsStream();
     this.step = Coercions.collectionOf(item, List.class);
     this.timeoutNanos = timeoutNanos;
   }
@@ -43,10 +42,19 @@ public final class Cursor extends Spliterators.AbstractSpliterator<Object> {
    * the user can close it, which an Iterator's cannot.
    */
   public static Stream<Object> over(
-      Object source, Coercion item, long timeoutNanos, boolean owned) {
+      Object source, JavaType type, Coercion item, long timeoutNanos, boolean owned) {
     if (source instanceof ObjectRef iterable) {
-      Cursor cursor = new Cursor(iterable, item, timeoutNanos, owned);
-      return StreamSupport.stream(cursor, false).onClose(cursor::close);
+      try (TVMValue opened = API.claim(iterable).scope.builtin("cursor", iterable)) {
+        if (!(opened instanceof ObjectRef)) { // a frame, which has come whole
+          @SuppressWarnings("unchecked")
+          List<Object> rows =
+              (List<Object>)
+                  API.convert(opened, Coercions.of(new JavaType(List.class, List.of(type))));
+          return rows.stream();
+        }
+        Cursor cursor = new Cursor(opened, item, timeoutNanos, owned);
+        return StreamSupport.stream(cursor, false).onClose(cursor::close);
+      }
     }
     Stream<?> items;
     if (source instanceof Stream<?> stream) {

@@ -2,6 +2,8 @@ package org.packcall.internal.core;
 
 import static org.packcall.internal.Access.API;
 
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Iterator;
@@ -18,6 +20,7 @@ import org.packcall.TVMValue;
 import org.packcall.internal.Failures;
 import org.packcall.internal.bind.Callbacks;
 import org.packcall.internal.bind.Members;
+import org.packcall.internal.convert.Everyday;
 import org.packcall.internal.convert.Original;
 import org.packcall.internal.convert.ValueWriter;
 import org.packcall.internal.wire.Wire;
@@ -54,6 +57,17 @@ public final class JavaBuiltins {
         return Members.get(first, args[2]);
       case "set":
         return Members.set(first, args[2], args[3]);
+      case "asHinted":
+        return Everyday.asHinted(
+            first, args[2].asList(), args[3].isNull() ? null : args[3].asList(), args[4].asList());
+      case "tabulate":
+        return ValueWriter.Rows.of(args[1].asList(), args[2].isNull() ? null : args[2].asString());
+      case "read":
+        byte[] room = new byte[args[2].as(int.class)];
+        return Arrays.copyOf(room, Math.max(0, ((InputStream) first).read(room)));
+      case "write":
+        ((OutputStream) first).write(args[2].asBytes());
+        return null;
       case "iterator":
         return new ValueWriter.Token(
             first instanceof BaseStream<?, ?> stream ? stream.iterator() : first);

@@ -48,6 +48,9 @@ public abstract class Peer {
     return JavaBuiltins.call(name, args);
   }
 
+  /** Where Python holds Java's own memory, has it act now on the releases that are waiting. */
+  public void settle() {}
+
   /** Throws if this call from Python, whose handles have been taken over, must not run. */
   protected void admit(Message call) {}
 

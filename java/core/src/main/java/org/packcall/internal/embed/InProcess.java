@@ -102,6 +102,11 @@ public final class InProcess extends Peer implements Transport, Relay.Legs, Hous
   }
 
   @Override
+  public void settle() {
+    root.builtin("identity", 0);
+  }
+
+  @Override
   public boolean isAnswering() {
     return !interrupts.isIgnored();
   }

@@ -9,7 +9,7 @@ import org.packcall.internal.util.Regions;
 
 /** Tensor memory in this process: the library's own, or a buffer of the user's. */
 public final class DirectStorage extends Storage {
-  static final int MAX_BYTES = Integer.MAX_VALUE - 256;
+  public static final int MAX_BYTES = Integer.MAX_VALUE - 256;
 
   private final ByteBuffer memory;
 
@@ -28,7 +28,7 @@ public final class DirectStorage extends Storage {
     return new DirectStorage(memory, null);
   }
 
-  static DirectStorage allocate(int bytes, boolean zeroed) {
+  public static DirectStorage allocate(int bytes, boolean zeroed) {
     Region region = Regions.take(bytes);
     for (int i = 0; zeroed && i < bytes; i += 8) {
       region.buffer.putLong(i, 0);

@@ -165,7 +165,7 @@ public final class Elements {
     }
   }
 
-  private static void put(Object array, int start, int count, ByteBuffer target) {
+  public static void put(Object array, int start, int count, ByteBuffer target) {
     if (array instanceof float[] floats) {
       target.asFloatBuffer().put(floats, start, count);
     } else if (array instanceof double[] doubles) {
@@ -187,7 +187,7 @@ public final class Elements {
     }
   }
 
-  private static void get(ByteBuffer source, Object array, int start, int count) {
+  public static void get(ByteBuffer source, Object array, int start, int count) {
     if (array instanceof float[] floats) {
       source.asFloatBuffer().get(floats, start, count);
     } else if (array instanceof double[] doubles) {

@@ -6,8 +6,10 @@ import java.nio.ByteBuffer;
 public final class Slice extends Storage {
   private final Storage whole;
   private final long start;
+  private final boolean isFrozen;
 
-  private Slice(Storage whole, long start) {
+  private Slice(Storage whole, long start, boolean isFrozen) {
+    this.isFrozen = isFrozen;
     this.whole = whole;
     this.start = start;
   }
@@ -18,7 +20,18 @@ public final class Slice extends Storage {
       return of(slice.whole, slice.start + start);
     }
     whole.retain();
-    return new Slice(whole, start);
+    return new Slice(whole, start, false);
+  }
+
+  /** Of memory that never changes, so that a copy of it need not be kept in step. */
+  public static Storage frozen(Storage whole) {
+    whole.retain();
+    return new Slice(whole, 0, true);
+  }
+
+  @Override
+  public boolean isPrivate() {
+    return isFrozen;
   }
 
   @Override

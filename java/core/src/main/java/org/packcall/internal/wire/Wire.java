@@ -32,6 +32,10 @@ public final class Wire {
   public static final byte STALE = 2;
   public static final byte CONTEXT = 4;
 
+  // The result is wanted as a sequence: of values, of rows, or with both flags, as a table.
+  public static final byte WANTS_ITEMS = 8;
+  public static final byte WANTS_ROWS = 16;
+
   // Tags of values.
   public static final byte NONE = 0;
   public static final byte FALSE = 1;
