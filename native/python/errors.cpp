@@ -1,5 +1,7 @@
 #include "python/errors.h"
 
+#include "platform/threads.h"
+
 namespace packcall {
 namespace {
 
@@ -76,13 +78,46 @@ bool write_chain(Peer* peer, Encoder& out, PyObject* exception) {
   return out.fits();
 }
 
-void tell_observer(Peer* peer, PyObject* exception) {
+// Returns whether there is one.
+bool tell_observer(Peer* peer, PyObject* exception) {
   static PyObject* name = PyUnicode_InternFromString("on_raise");
   PyRef observer = attribute(peer->object(), name);
-  if (observer && observer.get() != Py_None) {
-    PyRef::take(PyObject_CallOneArg(observer.get(), exception));
-  }
+  bool exists = observer && observer.get() != Py_None;
+  if (exists) PyRef::take(PyObject_CallOneArg(observer.get(), exception));
   PyErr_Clear();
+  return exists;
+}
+
+bool is_paused(PyFrameObject* frame) {
+#if PY_VERSION_HEX < 0x030B0000
+  return frame->f_gen;
+#else
+  return bool(PyRef::take(PyFrame_GetGenerator(frame)));
+#endif
+}
+
+// Whether Python code is waiting for this call, and may yet want to debug its exception.
+bool has_python_caller(Peer* peer) {
+  static PyObject* name = PyUnicode_InternFromString("only_serves");
+  return current_thread().depth > 0 ||
+         (PyEval_GetFrame() && attribute(peer->object(), name).get() != Py_True);
+}
+
+// Java keeps an exception until its collector runs, and nobody can release one. So the frames
+// that have ended let go of their arguments and other locals.
+void drop_locals(PyObject* exception) {
+  PyRef link = PyRef::borrow(exception);
+  for (size_t count = 0; count < kMaxCauses && link && PyExceptionInstance_Check(link.get());
+       ++count) {
+    for (PyRef entry = PyRef::take(PyException_GetTraceback(link.get()));
+         entry && PyTraceBack_Check(entry.get());) {
+      auto* traceback = reinterpret_cast<PyTracebackObject*>(entry.get());
+      auto* frame = reinterpret_cast<PyObject*>(traceback->tb_frame);
+      if (!is_paused(traceback->tb_frame) && !call_method(frame, "clear")) PyErr_Clear();
+      entry = PyRef::borrow(reinterpret_cast<PyObject*>(traceback->tb_next));
+    }
+    link = cause_of(link.get());
+  }
 }
 
 }  // namespace
@@ -96,7 +131,8 @@ PyRef message_of(PyObject* exception) {
 void write_exception(Peer* peer, Encoder& out) {
   PyRef exception = take_exception();
   out.restart();
-  tell_observer(peer, exception.get());
+  if (!tell_observer(peer, exception.get()) && !has_python_caller(peer))
+    drop_locals(exception.get());
   if (write_chain(peer, out, exception.get())) return;
   // At the recursion limit or out of memory no Python code can run: the name must do.
   PyErr_Clear();

@@ -161,7 +161,8 @@ public final class Chaos {
   private static boolean isDocumented(Throwable failure) {
     if (failure instanceof PythonException python) {
       return List.of("MemoryError", "RecursionError").contains(python.pythonType())
-          || python.getMessage().contains("OutOfMemoryError");
+          || python.getMessage().contains("OutOfMemoryError")
+          || python.pythonType().startsWith("org.packcall."); // there was no memory to send it home
     }
     return failure instanceof CallTimeoutException
         || failure instanceof WorkerDiedException

@@ -98,6 +98,23 @@ public final class Surroundings {
     }
   }
 
+  public static void everyWorkerCreatesFromTheSameArguments() throws Exception {
+    try (Python py = Scenario.pool(2).start();
+        NDArray weights = NDArray.of(new float[] {8})) {
+      py.exec("def halved(x):\n  x /= 2\n  return x.tolist()");
+      ObjectRef made = py.create("__main__:halved", weights);
+      weights.copyFrom(new float[] {100});
+      for (int round = 0; round < 2; round++) {
+        Scenario.equal(4.0, made.call("__getitem__", 0).asDouble());
+        py.reload();
+      }
+      Scenario.fails(
+          IllegalArgumentException.class,
+          "pass a list",
+          () -> py.create("builtins:set", List.of(1).iterator()));
+    }
+  }
+
   public static void aWorkersChildrenEndWithIt() throws Exception {
     long afterClose;
     try (Python py = Scenario.pool(1).start()) {
@@ -122,6 +139,7 @@ public final class Surroundings {
       Function doubleInto = Scenario.subject(py, "double_into");
       List<Long> pids = py.health().pids();
       new ProcessBuilder("sh", "-c", "rm -r shm/* tmp/packcall*").start().waitFor();
+      Scenario.subject(py, "echo").call(early).release();
       doubleInto.call(new float[] {1, 2, 3}, early);
       Scenario.equal(new float[] {2, 4, 6}, early.asFloatArray());
       Function.Callback seven = args -> 7;

@@ -67,6 +67,8 @@ class Peer(_native.Peer):
     follow_tracer = staticmethod(tracers.follow)
     on_raise: Callable[[BaseException], None] | None = None
     """Is shown each exception that leaves for Java."""
+    only_serves = False
+    """Whether the Python code beneath a call from Java is only the loop that waits for calls."""
 
     def __init__(self) -> None:
         self.java_classes: dict[object, type] = {}
@@ -96,7 +98,7 @@ class Peer(_native.Peer):
 
     def _call_named(self, adapt: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
         if name == "cancel":
-            return self._cancel(*args)
+            return list(filter(self._cancel, args[0]))
         if name == "hold_java":
             return self.follow_java(*args)
         if name == "trim_memory":
@@ -106,7 +108,9 @@ class Peer(_native.Peer):
         if name == "create":
             import pkgutil
 
-            return errors.ByReference(adapt(pkgutil.resolve_name(args[0]))(*args[1:]))
+            made = adapt(pkgutil.resolve_name(args[0]))(*args[1:])
+            is_awaited = isinstance(made, types.CoroutineType)
+            return errors.ByReference(self.run_coroutine(made) if is_awaited else made)
         if name == "call_method":
             return adapt(builtins.find("get_member")(*args[:2]))(*args[2:], **kwargs)
         return builtins.find(name)(*args, **kwargs)

@@ -26,6 +26,8 @@ _MAX_IDLE_CHANNELS = 8
 
 
 class WorkerPeer(Peer):
+    only_serves = True
+
     def __init__(self, folders: tuple[str, str], name: str) -> None:
         super().__init__()
         self._folders, self._name = folders, name

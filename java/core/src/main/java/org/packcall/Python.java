@@ -173,12 +173,12 @@ public final class Python implements AutoCloseable {
    * alone.
    *
    * @param factory a class or a function, as "module:name"
-   * @param args its arguments, which are kept for the workers that start later
+   * @param args its arguments, which are copied for the workers that start later
    * @return an owned handle
    */
   public ObjectRef create(String factory, Object... args) {
     scope.checkOpen();
-    if (!factory.matches("(?U)[\\w.]+:[\\w.]+")) {
+    if (!Objects.requireNonNull(factory, "factory").matches("(?U)[\\w.]+:[\\w.]+")) {
       throw new IllegalArgumentException(
           "create(\"" + factory + "\"): name a class or a function, as \"package.module:Name\"");
     }
@@ -592,7 +592,7 @@ public final class Python implements AutoCloseable {
      * @return this
      */
     public Builder directory(Path folder) {
-      if (!Files.isDirectory(folder)) {
+      if (!Files.isDirectory(Objects.requireNonNull(folder, "folder"))) {
         throw new IllegalArgumentException(
             "directory: there is no folder " + folder.toAbsolutePath());
       }

@@ -8,7 +8,7 @@ import java.lang.annotation.Target;
 
 /**
  * Gives a bound method a deadline, as {@link Function#withTimeout} does. On an interface, it
- * applies to each method declared there that has none of its own.
+ * applies to each of its methods that has no nearer one.
  */
 @Documented
 @Retention(RetentionPolicy.RUNTIME)

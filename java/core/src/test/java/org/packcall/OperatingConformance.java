@@ -15,6 +15,7 @@ import io.opentelemetry.sdk.trace.export.SimpleSpanProcessor;
 import io.opentelemetry.sdk.trace.export.SpanExporter;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -37,6 +38,18 @@ class OperatingConformance {
           def wait(self):
               while True: pass
           wait_later = wait_too = wait
+          def items(self): yield self.wait()
+      class Local:
+          alive = 0
+          def __init__(self): Local.alive += 1
+          def __del__(self): Local.alive -= 1
+      def failing():
+          local = Local()
+          raise ValueError("no")
+      async def failing_later():
+          local = Local()
+          raise ValueError("no")
+      async def made_later(): return [1]
       def seen(): return packcall.context()
       async def seen_later():
           await asyncio.sleep(0)
@@ -64,6 +77,19 @@ class OperatingConformance {
     void waitToo();
 
     CompletableFuture<Void> waitLater();
+  }
+
+  interface Endless {
+    Iterator<Long> items();
+  }
+
+  @Timeout(millis = 60)
+  interface BriefEndless extends Endless {
+    @PythonName("items")
+    Iterable<Long> iterable();
+
+    @PythonName("items")
+    CompletableFuture<Stream<Long>> later();
   }
 
   interface Instant {
@@ -107,6 +133,9 @@ class OperatingConformance {
       assertEquals(List.of("hello", "world"), greeter.as(Greeter.class).greet());
       assertEquals(2, list.call("__len__").asLong());
     }
+    try (ObjectRef awaited = py.create("__main__:made_later")) {
+      assertEquals(1, awaited.call("__len__").asLong());
+    }
     fails(IllegalArgumentException.class, () -> py.create("__main__.Greeter"), "module:Name");
     fails(PythonException.class, () -> py.create("__main__:Greater"), "Greater");
     fails(PythonException.class, () -> py.create("__main__:Greeter"), "home");
@@ -120,6 +149,27 @@ class OperatingConformance {
       fails(CallTimeoutException.class, greeter::waitToo, "40 ms");
       fails(ExecutionException.class, () -> greeter.waitLater().get(), "40 ms");
       fails(IllegalArgumentException.class, () -> object.as(Instant.class), "millis = 0");
+    }
+  }
+
+  @Test
+  void aDeadlineHoldsForEachKindOfLazyResult() throws Exception {
+    try (ObjectRef object = py.create("__main__:Greeter", "a")) {
+      BriefEndless endless = object.as(BriefEndless.class);
+      for (Iterator<Long> items :
+          List.of(
+              endless.items(), endless.iterable().iterator(), endless.later().get().iterator())) {
+        fails(CallTimeoutException.class, items::next, "60 ms");
+      }
+    }
+  }
+
+  @Test
+  void anExceptionKeepsNoLocalsAlive() throws Exception {
+    for (String name : List.of("failing", "failing_later")) {
+      // On another thread, as in the Python host this one has Python code waiting beneath it.
+      Throwable kept = assertThrows(ExecutionException.class, main(name).callAsync()::get);
+      assertEquals(0, py.eval("Local.alive").asLong(), kept.toString());
     }
   }
 

@@ -81,8 +81,13 @@ final class BoundMethod {
     PythonName given = method.getAnnotation(PythonName.class);
     pythonName = given == null ? javaName : given.value();
     closes = AutoCloseable.class.isAssignableFrom(owner.raw()) && Callbacks.isClose(method);
-    Timeout own = method.getAnnotation(Timeout.class);
-    timeout = own != null ? own : method.getDeclaringClass().getAnnotation(Timeout.class);
+    timeout =
+        Stream.<java.lang.reflect.AnnotatedElement>of(
+                method, method.getDeclaringClass(), owner.raw())
+            .map(element -> element.getAnnotation(Timeout.class))
+            .filter(Objects::nonNull)
+            .findFirst()
+            .orElse(null);
     if (timeout != null && timeout.millis() < 1) {
       throw new Mismatch(
           javaName + " has @Timeout(millis = " + timeout.millis() + "); give 1 or more");

@@ -61,6 +61,11 @@ public final class WorkerProcess {
         // Only the process's end may end this thread.
       }
     }
+    try {
+      process.getOutputStream().close();
+    } catch (IOException unread) {
+      // Nothing was written to it.
+    }
   }
 
   private void pump() {

@@ -329,6 +329,11 @@ public final class Call extends Message {
   }
 
   private Object result(Coercion target) {
+    for (int i = 0; timeoutNanos != 0 && i < incoming.size(); i++) {
+      if (incoming.get(i).remote != null) {
+        incoming.get(i).remote.timeoutNanos = timeoutNanos;
+      }
+    }
     try {
       return target == null ? reader.readValue(true) : reader.readAs(target);
     } catch (Mismatch mismatch) {

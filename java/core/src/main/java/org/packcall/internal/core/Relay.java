@@ -174,7 +174,7 @@ public final class Relay {
           answered,
           answered
               ? "the Python code has stopped"
-              : "it is still running in native code, which only workers(n) can stop");
+              : "it is still running in native code or an import, which only workers(n) can stop");
     }
   }
 

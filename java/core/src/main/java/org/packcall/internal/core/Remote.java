@@ -13,6 +13,10 @@ public final class Remote extends Counted {
   public final Peer peer;
   public final long id;
   private final long bytes;
+
+  /** Of the call that returned it, which holds for each item if it is iterated; 0 for none. */
+  public long timeoutNanos;
+
   private volatile int timesSentHome;
   private volatile int pinned;
   private volatile boolean isStream;

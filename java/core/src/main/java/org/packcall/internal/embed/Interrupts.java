@@ -1,6 +1,8 @@
 package org.packcall.internal.embed;
 
+import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -22,8 +24,10 @@ final class Interrupts {
   /** For each interrupted call, by id, when to cancel it next. */
   private final Map<Integer, Long> due = new ConcurrentHashMap<>();
 
-  /** For each cancellation that is on its way, since when. */
-  private final Map<Integer, Long> asking = new ConcurrentHashMap<>();
+  /** Whether cancellations are on their way, and since when. */
+  private volatile boolean asking;
+
+  private volatile long askedAt;
 
   Interrupts(Scope root) {
     this.root = root;
@@ -32,46 +36,51 @@ final class Interrupts {
   /** Returns whether any call is running. */
   boolean look() {
     Set<Integer> running = new HashSet<>();
+    List<Integer> overdue = new ArrayList<>();
     CallPool.forEachLeased(
         call -> {
           int id = call.runningId;
           if (id != 0 && call.scope.transport == root.transport) {
             running.add(id);
-            if (call.shouldStop(id)) {
-              consider(id);
+            if (call.shouldStop(id) && isDue(id)) {
+              overdue.add(id);
             }
           }
         });
     due.keySet().retainAll(running);
+    // All at once, and one request at a time: each waits for the GIL among the calls themselves.
+    if (!overdue.isEmpty() && !asking) {
+      askedAt = System.nanoTime();
+      asking = true;
+      try {
+        Threads.background(() -> cancel(overdue));
+      } catch (VirtualMachineError noThread) {
+        asking = false;
+      }
+    }
     return !running.isEmpty();
   }
 
   /** A call must be seen twice, so that an interrupted thread can still make short ones. */
-  private void consider(Integer id) {
+  private boolean isDue(Integer id) {
     long now = System.nanoTime();
     Long when = due.putIfAbsent(id, now);
-    if (when != null && now - when >= 0 && asking.putIfAbsent(id, now) == null) {
-      try {
-        Threads.background(() -> cancel(id));
-      } catch (VirtualMachineError noThread) {
-        asking.remove(id);
-      }
-    }
+    return when != null && now - when >= 0;
   }
 
-  private void cancel(Integer id) {
+  private void cancel(List<Integer> ids) {
     try {
-      // If not, it has finished, has yet to get the GIL, or cannot be stopped just there.
-      if (root.builtin("cancel", id).asBoolean()) {
-        due.put(id, System.nanoTime() + REPEAT_NANOS);
+      // The others have finished, have yet to get the GIL, or cannot be stopped just there.
+      for (Object id : root.builtin("cancel", ids).asList()) {
+        due.put(((Long) id).intValue(), System.nanoTime() + REPEAT_NANOS);
       }
     } finally {
-      asking.remove(id);
+      asking = false;
     }
   }
 
   /** Whether a cancellation has long been waiting for the GIL, as any call would. */
   boolean isIgnored() {
-    return asking.values().stream().anyMatch(since -> System.nanoTime() - since > REPEAT_NANOS);
+    return asking && System.nanoTime() - askedAt > REPEAT_NANOS;
   }
 }

@@ -2,6 +2,7 @@ package org.packcall.internal.pool;
 
 import static org.packcall.internal.Access.API;
 
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.packcall.TVMValue;
@@ -16,6 +17,7 @@ import org.packcall.internal.core.Peer;
 import org.packcall.internal.tensor.Storage;
 import org.packcall.internal.tensor.TensorInfo;
 import org.packcall.internal.util.Deadline;
+import org.packcall.internal.util.Headroom;
 import org.packcall.internal.util.Threads;
 
 /**
@@ -293,6 +295,7 @@ final class Conversation implements AutoCloseable, Link.Patience {
   }
 
   private void afterLoss() {
+    Headroom.forUpkeep();
     worker.killIfBroken();
     if (worker.brokenLink == link && worker.brokenBy instanceof Error inNestedCall) {
       throw inNestedCall;
@@ -418,8 +421,8 @@ final class Conversation implements AutoCloseable, Link.Patience {
           // Python may not have begun the call yet, or be where it cannot be stopped.
           TVMValue found;
           while (cancelling
-              && (found = worker.control("cancel", Integer.toUnsignedLong(id))) != null
-              && !found.asBoolean()) {
+              && (found = worker.control("cancel", List.of(Integer.toUnsignedLong(id)))) != null
+              && found.asList().isEmpty()) {
             LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(2));
           }
         });

@@ -122,10 +122,11 @@ final class PoolSetup {
 
   private TVMValue share(Scope scope, boolean eager, String builtin, Object[] args) {
     Call call = Call.named(scope, builtin, 0, args);
-    Recipe recipe = new Recipe(call);
+    Recipe recipe = null;
     TVMValue result;
     SetupLog.Step recorded;
     try {
+      recipe = new Recipe(call);
       boolean pinned = Pinning.of(pool, null, call.outgoing) != null;
       if (pinned && eager) {
         throw inOneWorker();
@@ -145,7 +146,9 @@ final class PoolSetup {
       recorded =
           eager ? log.add(null, handle, false, progressOf(call), System.nanoTime() - start) : null;
     } finally {
-      recipe.release();
+      if (recipe != null) {
+        recipe.release();
+      }
       call.close();
     }
     if (recorded != null) {

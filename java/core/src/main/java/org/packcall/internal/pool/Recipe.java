@@ -8,6 +8,10 @@ import org.packcall.internal.core.Call;
 import org.packcall.internal.core.Counted;
 import org.packcall.internal.core.Message;
 import org.packcall.internal.core.Remote;
+import org.packcall.internal.tensor.DirectStorage;
+import org.packcall.internal.tensor.Slice;
+import org.packcall.internal.tensor.Storage;
+import org.packcall.internal.tensor.TensorInfo;
 import org.packcall.internal.util.Deadline;
 import org.packcall.internal.wire.Mismatch;
 import org.packcall.internal.wire.Wire;
@@ -21,12 +25,32 @@ final class Recipe extends Counted {
   private final int positional;
   private final List<Message.Outgoing> handles;
 
-  /** Copies a call that has not been sent. */
+  /** Copies a call that has not been sent, and gives it the same copies of its tensors. */
   Recipe(Call call) {
+    call.outgoing.replaceAll(Recipe::forEveryWorker);
     message = call.encoded();
     positional = call.positional;
     handles = List.copyOf(call.outgoing);
     held().forEach(Counted::retain);
+  }
+
+  private static Message.Outgoing forEveryWorker(Message.Outgoing handle) {
+    if (handle.kind() == Wire.ITERATOR) {
+      throw new IllegalArgumentException(
+          "every worker needs this argument, but an iterator or a stream can be read only once;"
+              + " pass a list");
+    }
+    if (!(handle.held() instanceof DirectStorage memory
+        && handle.object() instanceof TensorInfo info)) {
+      return handle;
+    }
+    Storage copy = DirectStorage.allocate((int) info.byteCount(), false);
+    Storage.copy(memory, copy, info.byteCount());
+    Message.Outgoing frozen =
+        new Message.Outgoing(handle.kind(), info, Slice.frozen(copy), handle.name());
+    copy.release();
+    memory.release();
+    return frozen;
   }
 
   /** What a call that has been answered returned, owned; or it throws what the call raised. */

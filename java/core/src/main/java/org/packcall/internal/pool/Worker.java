@@ -32,6 +32,7 @@ import org.packcall.internal.core.Scope;
 import org.packcall.internal.tensor.Storage;
 import org.packcall.internal.tensor.TensorInfo;
 import org.packcall.internal.util.Deadline;
+import org.packcall.internal.util.Headroom;
 import org.packcall.internal.util.Platform;
 import org.packcall.internal.util.Threads;
 import org.packcall.internal.util.Waits;
@@ -144,8 +145,8 @@ final class Worker extends Peer implements Roster.Member {
           try (Conversation conversation = new Conversation(this, link, null)) {
             conversation.serveUntilClosed();
           } finally {
-            links.remove(link);
             link.close();
+            links.remove(link); // if that failed, it is closed with the others
           }
         };
     Threads.daemon("packcall-callbacks-" + process.pid(), serve).start();
@@ -356,6 +357,7 @@ final class Worker extends Peer implements Roster.Member {
   }
 
   void kill(String because) {
+    Headroom.forUpkeep();
     process.kill(because);
     disconnect();
     pool.roster.remove(this);

@@ -14,6 +14,7 @@ import java.nio.channels.SocketChannel;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import org.packcall.internal.carrier.Link;
+import org.packcall.internal.util.Headroom;
 import org.packcall.internal.util.Threads;
 import org.packcall.internal.wire.Frame;
 import org.packcall.internal.wire.Wire;
@@ -64,7 +65,12 @@ final class Channel implements Link {
     mailbox = file.window(0, MAILBOX_BYTES);
     socket.configureBlocking(false);
     selector = Selector.open();
-    socket.register(selector, SelectionKey.OP_READ);
+    try {
+      socket.register(selector, SelectionKey.OP_READ);
+    } catch (Throwable failure) {
+      closeQuietly(selector);
+      throw failure;
+    }
     setYielding(true);
   }
 
@@ -129,6 +135,7 @@ final class Channel implements Link {
   private void post() {
     INT.setVolatile(mailbox, JAVA_POSTS, ++posts);
     if ((int) INT.getVolatile(mailbox, PYTHON_ASLEEP) != 0) {
+      Headroom.forWaiting();
       try {
         socket.write(bells.clear().limit(1));
       } catch (IOException gone) {
@@ -197,6 +204,7 @@ final class Channel implements Link {
 
   /** False if the socket has closed. An interrupt ends the sleep. */
   private boolean sleep(long millis) {
+    Headroom.forWaiting();
     INT.setVolatile(mailbox, JAVA_ASLEEP, 1);
     try {
       return arrived()
@@ -214,6 +222,7 @@ final class Channel implements Link {
 
   @Override
   public void close() {
+    Headroom.forUpkeep();
     closeQuietly(selector);
     closeQuietly(socket);
     if (!closed.getAndSet(true)) {

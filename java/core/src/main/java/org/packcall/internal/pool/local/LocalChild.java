@@ -15,6 +15,7 @@ import org.packcall.internal.carrier.Launcher;
 import org.packcall.internal.carrier.Link;
 import org.packcall.internal.carrier.TensorCarrier;
 import org.packcall.internal.carrier.WorkerProcess;
+import org.packcall.internal.util.Headroom;
 import org.packcall.internal.util.Threads;
 
 /** A worker on this machine. It connects to a Unix socket, and is given a mailbox each time. */
@@ -91,17 +92,35 @@ final class LocalChild implements Launcher.Child {
   private void accept(Consumer<Link> forJavaCalls, Consumer<Link> forPythonCalls) {
     while (!stopped) {
       SocketChannel socket = null;
+      Link link = null;
       try {
+        Headroom.forUpkeep();
         socket = listener.accept();
-        (readRole(socket) == 'S' ? forJavaCalls : forPythonCalls).accept(openChannel(socket));
+        Headroom.forUpkeep();
+        Consumer<Link> use = readRole(socket) == 'S' ? forJavaCalls : forPythonCalls;
+        use.accept(link = openChannel(socket));
       } catch (IOException | RuntimeException | OutOfMemoryError failure) {
-        if (socket != null) {
-          Channel.closeQuietly(socket);
-        }
+        abandon(socket, link);
         if (!stopped) {
           Threads.log(System.Logger.Level.DEBUG, "cannot connect worker " + process.pid(), failure);
           process.awaitExit(50); // the cause may be a lack of descriptors, which lasts
         }
+      }
+    }
+  }
+
+  /** Either may be null. It waits for room on the heap, with no lambda, which would need some. */
+  private static void abandon(SocketChannel socket, Link link) {
+    while (socket != null) {
+      try {
+        Headroom.forUpkeep();
+        if (link != null) {
+          link.close();
+        }
+        Channel.closeQuietly(socket);
+        return;
+      } catch (OutOfMemoryError passing) {
+        java.util.concurrent.locks.LockSupport.parkNanos(50_000_000);
       }
     }
   }
@@ -128,6 +147,7 @@ final class LocalChild implements Launcher.Child {
   @Override
   public synchronized void stopListening() {
     stopped = true;
+    Headroom.forUpkeep();
     files.afterRestoring.remove(onRestore);
     Channel.closeQuietly(listener);
   }

@@ -8,6 +8,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.packcall.internal.carrier.Launcher;
 import org.packcall.internal.env.Installation;
 import org.packcall.internal.tensor.Storage;
+import org.packcall.internal.util.Headroom;
 
 /** Starts workers on this machine, which are reached through shared memory. */
 public final class LocalLauncher implements Launcher {
@@ -61,6 +62,7 @@ public final class LocalLauncher implements Launcher {
     String chosen = environment.getOrDefault(OPENMP, "");
     THREAD_LIMITS.forEach(
         name -> environment.putIfAbsent(name, chosen.matches("[1-9]\\d{0,4}") ? chosen : share));
+    Headroom.forUpkeep();
     files.restore();
     return new LocalChild(command, files, "w" + Long.toString(names.incrementAndGet(), 36), links);
   }

@@ -21,6 +21,9 @@ final class MappedFile extends Counted {
   /** So many tensors' buffers share one mapping, and so live as long as the longest of them. */
   private static final int ESCAPES_PER_MAPPING = 256;
 
+  /** Looking for the file at every call would take longer than the call. */
+  private static final long TRUST_NANOS = 200_000;
+
   private interface Mapper<T> {
     T map(FileChannel file) throws IOException;
   }
@@ -28,9 +31,7 @@ final class MappedFile extends Counted {
   final String name;
   final long size;
 
-  /** Of the folders, when it was made. */
-  final int epoch;
-
+  private volatile long seenAt = System.nanoTime();
   private final Path path;
 
   /**
@@ -41,10 +42,9 @@ final class MappedFile extends Counted {
   private WeakReference<ByteBuffer> forEscapes = new WeakReference<>(null);
   private int escapes;
 
-  MappedFile(String name, Path path, int epoch) throws IOException {
+  MappedFile(String name, Path path) throws IOException {
     this.name = name;
     this.path = path;
-    this.epoch = epoch;
     size = Files.size(path);
     pieces = new Region[(int) (size / Storage.PIECE_BYTES) + 1];
     for (int i = 0; i < pieces.length; i++) {
@@ -76,6 +76,19 @@ final class MappedFile extends Counted {
   /** A mapping that ends when the collector finds it unreachable. */
   private ByteBuffer map(long offset, int length) throws IOException {
     return withFile(file -> file.map(FileChannel.MapMode.READ_WRITE, offset, length));
+  }
+
+  /** Whether it has been removed, so that no process can map it any more. */
+  boolean isLost() {
+    long now = System.nanoTime();
+    if (now - seenAt < TRUST_NANOS) {
+      return false;
+    }
+    boolean exists = path.toFile().exists();
+    if (exists) {
+      seenAt = now;
+    }
+    return !exists;
   }
 
   Storage.Location location(long offset) {

@@ -32,9 +32,6 @@ final class SharedFiles {
   /** What is to be put back in the folders, should they have to be made again. */
   final Set<Runnable> afterRestoring = ConcurrentHashMap.newKeySet();
 
-  /** Counts those times. No process can map a file from before the last. */
-  private volatile int epoch;
-
   private boolean closed;
 
   private final List<PoolFolder> folders;
@@ -99,17 +96,12 @@ final class SharedFiles {
     for (PoolFolder folder : folders) {
       try {
         if (!closed && folder.restore()) {
-          epoch++;
           afterRestoring.forEach(Runnable::run);
         }
       } catch (IOException failure) {
         Threads.log(System.Logger.Level.DEBUG, "cannot make " + folder.path + " again", failure);
       }
     }
-  }
-
-  boolean isLost(MappedFile file) {
-    return file.epoch != epoch;
   }
 
   /** A new file of zeros, mapped. */
@@ -121,7 +113,7 @@ final class SharedFiles {
       Path path = path(name);
       try {
         writeZeros(path, bytes);
-        return new MappedFile(name, path, epoch);
+        return new MappedFile(name, path);
       } catch (IOException full) {
         PoolFolder.delete(path);
         failure = full;

@@ -164,7 +164,7 @@ final class WorkerMemory implements TensorCarrier {
     }
     SharedTensor whole =
         memory instanceof View view ? view.whole : memory instanceof SharedTensor own ? own : null;
-    if (whole == null || whole.files != files || files.isLost(whole.file)) {
+    if (whole == null || whole.files != files || whole.file.isLost()) {
       return null;
     }
     whole.retain();
@@ -187,7 +187,7 @@ final class WorkerMemory implements TensorCarrier {
     Deque<Slab> candidates = withRoom.get(size);
     while (candidates != null && !candidates.isEmpty()) {
       Slab slab = candidates.peek();
-      if (files.isLost(slab.file)) {
+      if (slab.file.isLost()) {
         candidates.pop(); // a trim frees it
         continue;
       }
