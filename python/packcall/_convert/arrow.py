@@ -20,6 +20,7 @@ _PLAINER = {
     **dict.fromkeys(("large_string", "string_view"), pa.string()),
     **dict.fromkeys(("large_binary", "binary_view", "fixed_size_binary"), pa.binary()),
 }
+_UNCOUNTED = -1
 _MAX_BUFFER_BYTES = 2**31 - 256
 
 
@@ -124,11 +125,10 @@ def _describe(name: str, array: Any, nullable: bool) -> list[Any]:
     elif type_name.startswith("timestamp"):
         type_name, detail = f"timestamp[{kind.unit}]", kind.tz or ""
     buffers = array.buffers()[: array.type.num_buffers]
-    if not array.null_count:
-        buffers[0] = None
+    # Counting the nulls would take a pass over all the rows.
+    nulls = len(array) if type_name == "null" else 0 if buffers[0] is None else _UNCOUNTED
     tensors = [None if buffer is None else _tensor(buffer) for buffer in buffers]
-    nulls = array.null_count
-    return [name, type_name, detail, nullable or nulls > 0, len(array), nulls, tensors, children]
+    return [name, type_name, detail, nullable, len(array), nulls, tensors, children]
 
 
 def _tensor(buffer: Any) -> Any:

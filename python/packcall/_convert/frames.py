@@ -43,8 +43,10 @@ def _for_pandas(pd: Any, column: Any, nullable: bool) -> Any:
         masked = pd.arrays.IntegerArray if pa.types.is_integer(kind) else pd.arrays.FloatingArray
         filler = pa.scalar(0, kind)
     else:
-        return column.to_pandas(date_as_object=False, integer_object_nulls=True)
-    if not nullable:
+        return column.to_pandas(
+            date_as_object=False, integer_object_nulls=True, maps_as_pydicts="strict"
+        )
+    if not nullable and not column.null_count:
         return column.to_numpy()
     return masked(column.fill_null(filler).to_numpy(), column.is_null().to_numpy())
 
@@ -132,6 +134,9 @@ def array_of(name: str, values: list[Any]) -> Any:
         ):
             values = [None if value is None else prepare(value) for value in values]
 
+    if dict in kinds and (maps := _as_maps(values)) is not None:
+        return maps
+
     def failure(rows: int) -> Exception | None:
         try:
             pa.array(values[:rows])
@@ -147,6 +152,23 @@ def array_of(name: str, values: list[Any]) -> Any:
             f"column {name!r}, row {rows - 1}: {failure(rows)}; give the column one type that "
             "holds all its values"
         ) from None
+
+
+def _as_maps(values: list[Any]) -> Any:
+    """Dicts with different keys. As structs, each would gain the others' keys, with nulls."""
+    present = [value for value in values if value is not None]
+    keys = {frozenset(value) for value in present}
+    if len(keys) == 1 and all(isinstance(key, str) for key in present[0]):
+        return None
+    try:
+        parts = [
+            array_of("", [each for value in present for each in part(value)]).type
+            for part in (dict.keys, dict.values)
+        ]
+        entries = [None if value is None else list(value.items()) for value in values]
+        return pa.array(entries, pa.map_(*parts))
+    except _FAILURES:  # records, some of which leave a field out
+        return None
 
 
 def _only_kind(name: str, values: list[Any]) -> Any:

@@ -161,7 +161,11 @@ public final class Table implements AutoCloseable {
   /** Frees the memory, once Python has let go of it too. It may be called again. */
   @Override
   public void close() {
-    claim.release();
+    Columns columns = (Columns) claim.target;
+    if (columns.tryRetain()) {
+      claim.release();
+      columns.releaseNow();
+    }
   }
 
   @Override

@@ -239,7 +239,7 @@ final class Cells {
   /** Null unless the cells can be copied to that kind of array as they stand. */
   static Span bulk(Column items, JavaType wanted) {
     Class<?> array = ARRAYS.get(items.type());
-    if (array != wanted.raw() || items.nullCount() > 0) {
+    if (array != wanted.raw() || items.hasNulls()) {
       return null;
     }
     int width = array == float[].class || array == int[].class ? 4 : 8;

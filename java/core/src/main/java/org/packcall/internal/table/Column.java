@@ -1,6 +1,7 @@
 package org.packcall.internal.table;
 
 import java.nio.ByteBuffer;
+import java.util.BitSet;
 import java.util.Collections;
 import java.util.List;
 import org.packcall.internal.tensor.Storage;
@@ -11,6 +12,7 @@ import org.packcall.internal.wire.Mismatch;
  *
  * @param type pyarrow's name for it, without the parameters that {@code detail} has
  * @param detail a time zone, a vector's length, or a decimal's "precision,scale"; else empty
+ * @param nullCount or {@link #UNCOUNTED}
  * @param buffers Arrow's, of which the first, the validity, is null if no value is missing
  * @param children a struct's fields, a list's items, a map's entries or a dictionary's values
  */
@@ -24,6 +26,9 @@ public record Column(
     List<Bytes> buffers,
     List<Column> children) {
 
+  /** The validity tells; counting would take a pass over all the rows. */
+  public static final int UNCOUNTED = -1;
+
   /** The start of some memory. It may be read while its {@link Columns} has a holder. */
   public record Bytes(Storage memory, int size) {
     public ByteBuffer window() {
@@ -33,6 +38,13 @@ public record Column(
 
   public static Column struct(int rows, List<Column> columns) {
     return new Column("", "struct", "", false, rows, 0, Collections.singletonList(null), columns);
+  }
+
+  boolean hasNulls() {
+    if (nullCount != UNCOUNTED) {
+      return nullCount > 0;
+    }
+    return BitSet.valueOf(buffer(0)).nextClearBit(0) < length;
   }
 
   ByteBuffer buffer(int index) {

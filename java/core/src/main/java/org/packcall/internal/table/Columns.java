@@ -93,15 +93,16 @@ public final class Columns extends Counted {
 
   /** Lets go, and has a Python in this process drop at once what it kept for this table. */
   public void releaseNow() {
-    List<Peer> peers =
-        held.stream()
-            .map(Storage::keeper)
-            .filter(Objects::nonNull)
-            .map(keeper -> keeper.peer)
-            .distinct()
-            .toList();
+    boolean isLast = hasOneHolder();
     release();
-    peers.forEach(Peer::settle);
+    if (isLast) {
+      held.stream()
+          .map(Storage::keeper)
+          .filter(Objects::nonNull)
+          .map(keeper -> keeper.peer)
+          .distinct()
+          .forEach(Peer::settle);
+    }
   }
 
   @Override

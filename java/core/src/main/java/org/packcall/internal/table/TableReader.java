@@ -42,11 +42,14 @@ public final class TableReader {
   public static Object all(Column all, JavaType container, boolean isSeries) {
     JavaType item = container.item();
     boolean isOneColumn = all.children().size() == 1 && !isRow(item);
-    if (isSeries && !isRow(item)
-        || isOneColumn && !isSequence(item) && item.raw() != Object.class) {
+    if (isSeries && !isRow(item) || isOneColumn && !isSequence(item) && !takesAnything(item)) {
       return values(all.children().get(0), container);
     }
     return ContainerCoercions.filled(container, rows(all, item));
+  }
+
+  private static boolean takesAnything(JavaType type) {
+    return type.raw() == Object.class || type.raw() == TVMValue.class;
   }
 
   private static boolean isSequence(JavaType type) {
@@ -98,10 +101,7 @@ public final class TableReader {
     Shape shape = Shape.of(type.raw());
     if (shape != null && !Mapper.handles(type.raw())) {
       return built(all, type, shape);
-    } else if (isRow(type)
-        || type.raw() == Object.class
-        || type.raw() == TVMValue.class
-        || Mapper.handles(type.raw())) {
+    } else if (isRow(type) || takesAnything(type) || Mapper.handles(type.raw())) {
       IntFunction<Object> maps = Cells.of(all, type);
       Coercion coercion = Coercions.of(type);
       return numbered(row -> coercion.convert(maps.apply(row)));
