@@ -26,6 +26,7 @@ import org.packcall.Device;
 import org.packcall.Function;
 import org.packcall.NDArray;
 import org.packcall.ObjectRef;
+import org.packcall.Table;
 
 /** The Java types that values are asked back as. subject.py has a hint for each method. */
 public interface Kinds {
@@ -36,6 +37,16 @@ public interface Kinds {
   record Debit(long cents) implements Op {}
 
   record Ledger(String ownerName, Map<String, List<Op>> days, Optional<Op> last) {}
+
+  record Sale(
+      Long saleId,
+      boolean paid,
+      Double share,
+      String note,
+      Colour colour,
+      Instant at,
+      List<Long> parts,
+      Credit credit) {}
 
   enum Colour {
     RED,
@@ -114,6 +125,12 @@ public interface Kinds {
 
   Set<URI> uris(Object value);
 
+  List<Sale> arrow(Object value);
+
+  List<Sale> pandas(Object value);
+
+  List<Sale> polars(Object value);
+
   Object anything(Object value);
 
   /** The value that programs.py describes as a tag and its parts. */
@@ -138,6 +155,17 @@ public interface Kinds {
       case "credit" -> new Credit((Long) first);
       case "debit" -> new Debit((Long) first);
       case "ledger" -> new Ledger(text, cast(parts.get(1)), cast(parts.get(2)));
+      case "sale" ->
+          new Sale(
+              cast(first),
+              cast(parts.get(1)),
+              cast(parts.get(2)),
+              cast(parts.get(3)),
+              cast(parts.get(4)),
+              cast(parts.get(5)),
+              cast(parts.get(6)),
+              cast(parts.get(7)));
+      case "table" -> Table.of(Kinds.<List<Sale>>cast(parts), Sale.class);
       case "colour" -> Colour.valueOf(text);
       case "optional" -> Optional.ofNullable(first);
       case "decimal" -> new BigDecimal(text);
@@ -182,7 +210,9 @@ public interface Kinds {
 
   /** Text that is equal only for the same type and value. */
   static String show(Object value) {
-    if (value instanceof Collection<?> items) {
+    if (value instanceof Table table) {
+      return show(table.toList(Sale.class));
+    } else if (value instanceof Collection<?> items) {
       var shown = items.stream().map(Kinds::show);
       return value instanceof Set ? "set" + shown.sorted().toList() : "list" + shown.toList();
     } else if (value instanceof Map<?, ?> map) {

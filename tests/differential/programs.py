@@ -70,6 +70,24 @@ URIS = st.sampled_from(["s3://a/b", "s3://a/c", "x:y"]).map(
 )
 
 
+def nullable(values):
+    return st.just(Value(None, None)) | values
+
+
+COLOURS = tagged("colour", st.sampled_from(subject.Colour), lambda member: member.name)
+SALES = st.tuples(
+    nullable(plain(LONGS)),
+    plain(st.booleans()),
+    nullable(plain(st.floats())),
+    nullable(plain(st.text(max_size=6))),
+    nullable(COLOURS),
+    nullable(tagged("instant", INSTANTS, in_utc)),
+    nullable(collected("list", nullable(plain(LONGS)), list)),
+    nullable(LONGS.map(lambda cents: Value(["credit", cents], None))),
+).map(lambda cells: Value(["sale", *(cell.java for cell in cells)], None))
+TABLES = collected("table", SALES, lambda rows: subject.Shown(f"frame of {(len(rows), 8)}"))
+
+
 def kinds(java_zones):
     """For each method of Kinds, the values that must come back from it as they went."""
     # The zones that Python is likeliest to lack get half of the draws.
@@ -94,7 +112,7 @@ def kinds(java_zones):
         "op": OPS,
         "ops": collected("list", OPS, list),
         "ledger": st.builds(ledger, TEXT, mapping(collected("list", OPS, list)), optional(OPS)),
-        "colour": tagged("colour", st.sampled_from(subject.Colour), lambda member: member.name),
+        "colour": COLOURS,
         "maybe": optional(plain(TEXT)),
         "decimal": tagged("decimal", st.decimals(-(10**20), 10**20, places=3).map(lambda d: d + 0)),
         "uuid": tagged("uuid", st.uuids()),
@@ -114,6 +132,7 @@ def kinds(java_zones):
         "device": st.integers(0, 3).map(lambda n: Value(["device", n], packcall.Device.cpu(n))),
         "supplier": LONGS.map(lambda n: Value(["supplier", n], subject.Shown(f"function of {n}"))),
         "currencies": collected("list", tagged("currency", st.sampled_from(["EUR", "JPY"])), list),
+        **dict.fromkeys(("arrow", "pandas", "polars"), TABLES),
         "uri": URIS,
         "uris": collected("set", URIS, set),
     }

@@ -8,6 +8,8 @@ import threading
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import polars as pl
 from numpy.typing import NDArray
 
 import packcall
@@ -53,6 +55,8 @@ HINTS = {
     "ledger": Ledger,
     "colour": Colour,
     "path": Path,
+    "pandas": pd.DataFrame,
+    "polars": pl.DataFrame,
 }
 log = []
 both_started = threading.Barrier(2)
@@ -72,6 +76,8 @@ def show(value):
     for plain in (int, float, str):
         if isinstance(value, plain) or (plain is str and kind == "java.lang.String"):
             return repr(plain(value))
+    if kind in ("Table", "DataFrame"):
+        return f"frame of {value.shape}"
     if isinstance(value, np.ndarray):
         return f"{value.dtype}{value.tolist()}"
     if isinstance(value, set | frozenset):

@@ -37,6 +37,8 @@ def entries(jar):
     ("artifact", "module", "public_class"),
     [
         ("packcall", "org.packcall", "org/packcall/Python"),
+        ("packcall-arrow", "org.packcall.arrow", "org/packcall/arrow/ArrowTables"),
+        ("packcall-jackson", "org.packcall.jackson", "org/packcall/jackson/JacksonMapping"),
         ("packcall-junit", "org.packcall.junit", "org/packcall/junit/WithPython"),
     ],
 )

@@ -1,6 +1,7 @@
 """The Java type of each kind of hint."""
 
 import datetime as dt
+import io
 import sys
 import types
 import typing
@@ -10,6 +11,8 @@ from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 
 import packcall
@@ -44,6 +47,11 @@ def declaration(hint):
         (list[int | None], "List<Long>", None),
         (tuple[int, ...], "List<Long>", None),
         (tuple[int, float], "List<Object>", None),
+        (pd.DataFrame, "Table", None),
+        (pa.Table | None, "Optional<Table>", "Table"),
+        (pd.Series, "List<Object>", "List<?>"),
+        (typing.BinaryIO, "InputStream", "Object"),
+        (io.BufferedWriter, "OutputStream", None),
         (frozenset[str], "Set<String>", None),
         (abc.Mapping[str, list[bytes]], "Map<String, List<byte[]>>", None),
         (abc.Iterable[int], "Stream<Long>", "List<Long>"),

@@ -73,7 +73,7 @@ def columns_of(frame: Any) -> tuple[list[tuple[str, Any, bool]], int, bool]:
 
 def _of_pandas(pd: Any, frame: Any) -> list[tuple[str, Any, bool]]:
     """The levels of the index that have names come first. Any other only numbers the rows."""
-    index = None if isinstance(frame, pd.Index) else frame.index
+    index: Any = None if isinstance(frame, pd.Index) else frame.index
     own = (
         list(frame.items())
         if frame.ndim == 2

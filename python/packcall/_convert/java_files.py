@@ -56,7 +56,7 @@ def open_stream(peer: Any, stream: Any, is_input: bool, is_text: bool) -> Any:
 
 
 class _Text(io.TextIOWrapper):
-    __del__ = _Stream.__del__  # type: ignore[assignment]
+    __del__ = _Stream.__del__
 
 
 def check_file(file: Any, is_input: bool) -> str | None:

@@ -7,6 +7,7 @@ import dataclasses
 import datetime
 import decimal
 import enum
+import io
 import pathlib
 import types
 import typing
@@ -15,7 +16,7 @@ from typing import Any
 
 from packcall._cli.stubgen.java_text import KEYWORDS, identifier
 from packcall._cli.stubgen.scope import Scope
-from packcall._convert import converters
+from packcall._convert import converters, table_hints
 from packcall._convert.hint_forms import UNIONS, bare, form_name, hints_of, is_typed_dict
 from packcall._convert.typed import is_model
 
@@ -47,6 +48,8 @@ _LEAVES: list[tuple[type | str, str]] = [
     ("packcall.Function", "org.packcall.Function"),
     ("packcall.Module", "org.packcall.Module"),
     ("packcall.Device", "org.packcall.Device"),
+    (io.BufferedWriter, "java.io.OutputStream"),
+    (io.BufferedReader, "java.io.InputStream"),
 ]
 
 _LISTS = {list, abc.Sequence, abc.MutableSequence, abc.Collection}
@@ -180,6 +183,12 @@ class JavaTypes:
     def _class(self, kind: type, to_python: bool) -> str:
         if issubclass(kind, enum.Enum) and not issubclass(kind, enum.Flag):
             return self._scope.declare(kind) if enum_constants(kind) else self._scope.use(_OBJECT)
+        if (frame := table_hints.kind_of(kind)) is not None:
+            if frame[1] != "Series":
+                return self._scope.use("org.packcall.Table")
+            return self._generic("java.util.List", "?" if to_python else self._scope.use(_OBJECT))
+        if kind is typing.BinaryIO and not to_python:  # a parameter may be read or written
+            return self._scope.use("java.io.InputStream")
         ancestry = {f"{base.__module__}.{base.__name__}" for base in kind.__mro__}
         for leaf, java_type in _LEAVES:
             if leaf in ancestry or leaf in kind.__mro__:

@@ -161,11 +161,8 @@ public final class Table implements AutoCloseable {
   /** Frees the memory, once Python has let go of it too. It may be called again. */
   @Override
   public void close() {
-    Columns columns = (Columns) claim.target;
-    if (columns.tryRetain()) {
-      claim.release();
-      columns.releaseNow();
-    }
+    claim.release();
+    Columns.settle();
   }
 
   @Override

@@ -6,6 +6,8 @@ import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.packcall.Checks.fails;
 import static org.packcall.Checks.lambda;
 
+import com.google.protobuf.FieldMask;
+import com.google.protobuf.InvalidProtocolBufferException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -219,6 +221,39 @@ class BeanConformance {
     try (TVMValue frame = lambda("widen").call(new ArrayDeque<>(List.of(new Span(1, 2))))) {
       assertEquals(3, frame.asList(Span.class).get(0).getEnd());
     }
+  }
+
+  @Test
+  void aProtobufMessageCrossesByItsConverter() {
+    FieldMask mask = FieldMask.newBuilder().addPaths("a").build();
+    fails(
+        IllegalArgumentException.class,
+        () -> from("{'paths': ['a']}", FieldMask.class),
+        "expected FieldMask");
+    Converters.register(
+        FieldMask.class,
+        FieldMask::toByteArray,
+        bytes -> {
+          try {
+            return FieldMask.parseFrom(bytes.asBytes());
+          } catch (InvalidProtocolBufferException bad) {
+            throw new IllegalArgumentException(bad);
+          }
+        });
+    Hosts.python()
+        .exec(
+            """
+            import packcall
+            from google.protobuf.field_mask_pb2 import FieldMask
+            packcall.register_converter(
+                FieldMask, "com.google.protobuf.FieldMask", FieldMask.SerializeToString, FieldMask.FromString)
+            """);
+    assertEquals(
+        List.of("a", "b"),
+        lambda("lambda mask: mask.paths.append('b') or mask")
+            .call(mask)
+            .as(FieldMask.class)
+            .getPathsList());
   }
 
   @Test

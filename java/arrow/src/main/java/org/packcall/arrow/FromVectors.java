@@ -24,6 +24,7 @@ final class FromVectors {
 
     Held(ArrowBuf buffer) {
       buffer.getReferenceManager().retain();
+      Columns.BORROWED.incrementAndGet();
       this.buffer = buffer;
     }
 
@@ -34,6 +35,7 @@ final class FromVectors {
 
     @Override
     public void free() {
+      Columns.BORROWED.decrementAndGet();
       buffer.close();
     }
   }

@@ -98,7 +98,11 @@ final class ToVectors {
         new ForeignAllocation(bytes.size(), MemoryUtil.getByteBufferAddress(bytes.window())) {
           @Override
           protected void release0() {
-            columns.releaseNow();
+            boolean isLast = columns.hasOneHolder();
+            columns.release();
+            if (isLast) {
+              Columns.settle();
+            }
           }
         };
     return allocator.wrapForeignAllocation(memory);

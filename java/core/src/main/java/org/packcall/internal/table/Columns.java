@@ -5,11 +5,12 @@ import static org.packcall.internal.Access.API;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.packcall.NDArray;
 import org.packcall.internal.core.Counted;
 import org.packcall.internal.core.Peer;
+import org.packcall.internal.core.Scope;
 import org.packcall.internal.tensor.Storage;
 import org.packcall.internal.wire.Mismatch;
 
@@ -17,6 +18,9 @@ import org.packcall.internal.wire.Mismatch;
 public final class Columns extends Counted {
   /** The name of the extension that carries a table. */
   public static final String EXTENSION = "org.packcall.Table";
+
+  /** How many buffers of an Arrow allocator's are held, by tables or by Python. */
+  public static final AtomicInteger BORROWED = new AtomicInteger();
 
   public final Column all;
   private final List<Storage> held;
@@ -91,17 +95,17 @@ public final class Columns extends Counted {
         ((List<?>) parts.get(7)).stream().map(child -> column((List<?>) child, held)).toList());
   }
 
-  /** Lets go, and has a Python in this process drop at once what it kept for this table. */
-  public void releaseNow() {
-    boolean isLast = hasOneHolder();
-    release();
-    if (isLast) {
-      held.stream()
-          .map(Storage::keeper)
-          .filter(Objects::nonNull)
-          .map(keeper -> keeper.peer)
+  /**
+   * For after a table has been closed. An allocator cannot be closed while its memory is held, so a
+   * Python in this process must act at once on the releases that are waiting.
+   */
+  public static void settle() {
+    if (BORROWED.get() > 0) {
+      Scope.allOpen()
+          .map(scope -> scope.transport)
+          .filter(Peer.class::isInstance)
           .distinct()
-          .forEach(Peer::settle);
+          .forEach(peer -> ((Peer) peer).settle());
     }
   }
 
