@@ -24,7 +24,8 @@ def assert_passes(*arguments, folder):
     done = subprocess.run(
         [sys.executable, *arguments],
         cwd=folder,
-        env=os.environ | {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1"},
+        # A collection would free the handles that a program drops, while it is counting them.
+        env=os.environ | {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -Xmn400m"},
         capture_output=True,
         text=True,
         timeout=180,

@@ -26,9 +26,11 @@ def test_a_named_module_can_use_it(launch, where, last):
 def test_only_the_api_is_exported(launch):
     described = launch.start(launch.jdk / "bin/java", "-p", launch.jar, "-d", "org.packcall")
     lines = described.finish().lines
-    assert [line for line in lines if line.startswith(("exports", "opens", "qualified"))] == [
+    assert [line for line in lines if line.startswith(("exports", "opens"))] == [
         "exports org.packcall"
     ]
+    friends = {name for line in lines if " to " in line for name in line.split(" to ")[1].split()}
+    assert friends == {"org.packcall.arrow", "org.packcall.jackson"}
     source = launch.folder / "Peek.java"
     source.write_text("package shop; class Peek { org.packcall.internal.core.Call call; }")
     assert "does not export it" in javac(launch, source).finish(code=1).err

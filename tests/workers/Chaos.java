@@ -322,6 +322,12 @@ public final class Chaos {
             List<Long> now = resources();
             return IntStream.range(0, now.size()).allMatch(i -> now.get(i) <= atStart.get(i));
           });
+    } catch (AssertionError leak) {
+      new ProcessBuilder("ls", "-l", "/proc/" + ProcessHandle.current().pid() + "/fd")
+          .inheritIO()
+          .start()
+          .waitFor();
+      throw leak;
     } finally {
       System.out.println(
           "handles, processes, files, mappings, descriptors, threads: "

@@ -388,7 +388,7 @@ def _inputs(kind: Any) -> tuple[tuple[str, ...], set[str]]:
         return kind._fields, set(kind._fields) - set(kind._field_defaults)
     if is_model(kind):
         return field_names(kind), set()  # pydantic reports what is missing
-    taken = inspect.signature(kind.__init__).parameters  # an InitVar is no field to `dataclasses`
+    taken = hint_forms.signature(kind.__init__).parameters  # `fields` leaves an InitVar out
     listed = dataclasses.fields(kind)
     fields = [
         field

@@ -15,6 +15,7 @@ import org.packcall.internal.wire.Wire;
  * written, and incoming ones are all taken over before any is read, so that a conversion that fails
  * leaks nothing. {@link #clear} lets go of both.
  */
+@SuppressWarnings("this-escape") // its reader and writer only keep the reference
 public class Message extends Frame {
   /**
    * A handle to be sent: a Python object going home ({@code held}), a tensor ({@code object} is its
