@@ -72,6 +72,11 @@ def empty_java() -> list[str]:
     return [java(), "-cp", str(_harness()), "bench.FirstCall", "nothing"]
 
 
+def harness_libraries() -> list[Path]:
+    """Gives the classes and jars that every sampling JVM has."""
+    return [_harness(), *_harness_jars()]
+
+
 @cache
 def _harness_jars() -> list[Path]:
     return install.jars(

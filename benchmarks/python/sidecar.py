@@ -13,7 +13,7 @@ import orjson
 import uvicorn
 import work
 
-_ROUTES: dict[str, Callable[[bytes], bytes]] = {
+ROUTES: dict[str, Callable[[bytes], bytes]] = {
     "/add": lambda body: orjson.dumps(work.add(*orjson.loads(body))),
     "/same_string": lambda body: work.same_string(body.decode()).encode(),
     "/type_name": lambda body: work.type_name(body.decode()).encode(),
@@ -31,7 +31,7 @@ async def _application(scope: dict[str, Any], receive: Any, send: Any) -> None:
         parts.append(message["body"])
         more = message["more_body"]
     try:
-        status, body = 200, _ROUTES[scope["path"]](b"".join(parts))
+        status, body = 200, ROUTES[scope["path"]](b"".join(parts))
     except ValueError as error:
         status, body = 422, f"ValueError: {error}".encode()
     headers = [(b"content-length", b"%d" % len(body))]

@@ -19,7 +19,7 @@ import java.util.function.UnaryOperator;
 
 /** An HTTP sidecar over kept-alive connections, with the JDK's blocking client: no thread hop. */
 final class HttpBridge implements Bridge {
-  private static final int PORT = ChildPython.serve("sidecar");
+  private static final int PORT = ChildPython.serve(System.getProperty("bench.sidecar", "sidecar"));
 
   @Override
   public LongBinaryOperator add(String form) {
@@ -53,7 +53,7 @@ final class HttpBridge implements Bridge {
     return new TensorTrip(trip, () -> Bridge.floats(ByteBuffer.wrap(trip.get())));
   }
 
-  private static URL url(String route) {
+  static URL url(String route) {
     try {
       return URI.create("http://127.0.0.1:" + PORT + "/" + route).toURL();
     } catch (MalformedURLException e) {
@@ -65,7 +65,7 @@ final class HttpBridge implements Bridge {
     return new String(exchange(url, body.getBytes(UTF_8)), UTF_8);
   }
 
-  private static byte[] exchange(URL url, byte[] body) {
+  static byte[] exchange(URL url, byte[] body) {
     try {
       var connection = (HttpURLConnection) url.openConnection(Proxy.NO_PROXY);
       // Before a POST the JDK may probe a kept connection, which takes a millisecond.
