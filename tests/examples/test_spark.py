@@ -23,14 +23,13 @@ import contextlib, itertools, os, pathlib, signal
 notes = pathlib.Path(os.environ["EXECUTOR_NOTES"])
 batches = itertools.count(1)
 
-@packcall.register("scoring.risk", override=True)
-def dies_once(amounts):
+def score(payments: pa.Table, score=score):
     (notes / f"ran-{os.getpid()}").write_bytes(pathlib.Path("/proc/self/cmdline").read_bytes())
     if next(batches) == 3:  # by now its task has written two batches of results
         with contextlib.suppress(FileExistsError):
             (notes / "killed").symlink_to(f"ran-{os.getpid()}")
             os.kill(os.getpid(), signal.SIGKILL)
-    return risk(amounts)
+    return score(payments)
 """
 
 

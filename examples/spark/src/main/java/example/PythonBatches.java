@@ -11,7 +11,6 @@ import java.util.Map;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.SparkFiles;
 import org.apache.spark.api.java.function.MapPartitionsFunction;
-import org.packcall.Function;
 import org.packcall.Model;
 import org.packcall.Python;
 
@@ -20,7 +19,7 @@ import org.packcall.Python;
  * with {@code --files} or {@code addFile}. An executor starts Python and loads each model once.
  */
 public final class PythonBatches {
-  /** Turns one batch into as many results, with a function or a model. */
+  /** Turns one batch into as many results, with a module or a model. */
   public interface Step<P, T, R> extends Serializable {
     /** Runs on an executor; Spark may run it again for the same rows after a failure. */
     List<R> apply(P python, List<T> batch);
@@ -31,11 +30,11 @@ public final class PythonBatches {
 
   private PythonBatches() {}
 
-  /** Uses the function that importing {@code module} registers as {@code name}. */
-  public static <T, R> MapPartitionsFunction<T, R> ofFunction(
-      String module, String name, int batchSize, Step<Function, T, R> step) {
+  /** Binds the shipped {@code module} to the interface {@code api}. */
+  public static <P, T, R> MapPartitionsFunction<T, R> ofModule(
+      String module, Class<P> api, int batchSize, Step<P, T, R> step) {
     requirePositive(batchSize);
-    return rows -> inBatches(rows, batchSize, step, function(module, name));
+    return rows -> inBatches(rows, batchSize, step, python().bind(module, api));
   }
 
   /** Uses the model that was shipped under the name {@code file}. */
@@ -58,16 +57,6 @@ public final class PythonBatches {
       python = (workers == 0 ? builder : builder.workers(workers)).start();
     }
     return python;
-  }
-
-  private static Function function(String module, String name) {
-    python().importModule(module);
-    Function function = python().getFunction(name);
-    if (function == null) {
-      throw new IllegalArgumentException(
-          module + " does not register " + name + "; mark it with @packcall.register");
-    }
-    return function;
   }
 
   private static synchronized Model model(String file) {

@@ -10,12 +10,17 @@ import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.packcall.NDArray;
-import org.packcall.TVMValue;
+import org.packcall.Table;
 import scala.Tuple2;
 
 /** Scores CSV rows of id and amount: {@code ScoreJob INPUT OUTPUT [MODEL_FILE]}. */
 public final class ScoreJob {
   private static final int BATCH_SIZE = 10_000;
+
+  /** scoring.py. */
+  interface Scoring {
+    double[] score(Table payments);
+  }
 
   private ScoreJob() {}
 
@@ -40,18 +45,17 @@ public final class ScoreJob {
     }
   }
 
-  /** Turns (id, amount) into (id, score) with the registered function scoring.risk. */
+  /** Turns (id, amount) into (id, score) with the function score of scoring.py. */
   public static Dataset<Row> byFunction(Dataset<Row> amounts) {
     return score(
         amounts,
-        PythonBatches.ofFunction(
+        PythonBatches.ofModule(
             "scoring",
-            "scoring.risk",
+            Scoring.class,
             BATCH_SIZE,
-            (risk, batch) -> {
-              try (NDArray input = amountsOf(batch);
-                  TVMValue scores = risk.call(input)) {
-                return withIds(batch, scores.asNDArray().asDoubleArray());
+            (python, batch) -> {
+              try (Table payments = Table.builder().column("amount", amountsOf(batch)).build()) {
+                return withIds(batch, python.score(payments));
               }
             }));
   }
@@ -64,7 +68,7 @@ public final class ScoreJob {
             file,
             BATCH_SIZE,
             (model, batch) -> {
-              try (NDArray input = amountsOf(batch);
+              try (NDArray input = NDArray.of(amountsOf(batch));
                   NDArray scores = model.run(Map.of("amount", input)).get("score")) {
                 return withIds(batch, scores.asDoubleArray());
               }
@@ -78,13 +82,13 @@ public final class ScoreJob {
     return amounts.as(pairs).mapPartitions(scorer, pairs).toDF("id", "score");
   }
 
-  private static NDArray amountsOf(List<Tuple2<Long, Double>> batch) {
+  private static double[] amountsOf(List<Tuple2<Long, Double>> batch) {
     double[] amounts = new double[batch.size()];
     for (int i = 0; i < amounts.length; i++) {
       Double amount = batch.get(i)._2();
       amounts[i] = amount == null ? Double.NaN : amount;
     }
-    return NDArray.of(amounts);
+    return amounts;
   }
 
   private static List<Tuple2<Long, Double>> withIds(
