@@ -41,7 +41,7 @@ def risk(payments: pd.DataFrame, risk=risk):
 
 
 def build(scratch):
-    """Builds against this environment's jar in a Maven repository of its own; gives a class path."""
+    """Gives a class path, built against this environment's jar in a repository of its own."""
     project = shutil.copytree(FOLDER, scratch / "project", ignore=shutil.ignore_patterns("target"))
     with (project / "src/main/resources/python/scoring.py").open("a") as code:
         code.write(FAILS_ONCE)
