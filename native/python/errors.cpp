@@ -92,7 +92,8 @@ bool is_paused(PyFrameObject* frame) {
 #if PY_VERSION_HEX < 0x030B0000
   return frame->f_gen;
 #else
-  return bool(PyRef::take(PyFrame_GetGenerator(frame)));
+  PyRef owner = PyRef::take(PyFrame_GetGenerator(frame));
+  return owner && owner.get() != Py_None;  // Python 3.14 gives None for null
 #endif
 }
 

@@ -42,6 +42,8 @@ def _for_pandas(pd: Any, column: Any, nullable: bool) -> Any:
     elif pa.types.is_integer(kind) or pa.types.is_floating(kind):
         masked = pd.arrays.IntegerArray if pa.types.is_integer(kind) else pd.arrays.FloatingArray
         filler = pa.scalar(0, kind)
+    elif kind.num_fields and _has_null_in_floats(column.combine_chunks()):
+        return pd.Series(column.to_pylist(), dtype=object)
     else:
         return column.to_pandas(
             date_as_object=False, integer_object_nulls=True, maps_as_pydicts="strict"
@@ -51,15 +53,26 @@ def _for_pandas(pd: Any, column: Any, nullable: bool) -> Any:
     return masked(column.fill_null(filler).to_numpy(), column.is_null().to_numpy())
 
 
+def _has_null_in_floats(array: Any) -> bool:
+    """Whether a list in it has one, which in a numpy array would be NaN."""
+    if pa.types.is_struct(array.type):
+        return any(map(_has_null_in_floats, array.flatten()))
+    if not array.type.num_fields or pa.types.is_map(array.type):
+        return False
+    items = array.flatten()
+    return bool(pa.types.is_floating(items.type) and items.null_count) or _has_null_in_floats(items)
+
+
 def columns_of(frame: Any) -> tuple[list[tuple[str, Any, bool]], int, bool]:
     """Its columns as `describe_table` takes them, its length, and whether it is a series."""
     library = type(frame).__module__.partition(".")[0]
     pd = sys.modules.get("pandas")
     if pd and isinstance(frame, pd.DataFrame | pd.Series | pd.Index):
-        return _of_pandas(pd, frame), len(frame), frame.ndim == 1
+        # Copied, since pyarrow would share memory that pandas may yet write to.
+        return _of_pandas(pd, frame.copy()), len(frame), frame.ndim == 1
     name = getattr(frame, "name", None) or "value"
     if library == "polars":
-        frame = (frame.collect() if type(frame).__name__ == "LazyFrame" else frame).to_arrow()
+        frame = _of_polars(sys.modules["polars"], frame)
     if not isinstance(frame, pa.Table | pa.RecordBatch):
         array = pa.chunked_array(
             frame if hasattr(frame, "__arrow_c_stream__") else [pa.array(frame)]
@@ -69,6 +82,14 @@ def columns_of(frame: Any) -> tuple[list[tuple[str, Any, bool]], int, bool]:
         frame = pa.Table.from_arrays(array.flatten(), schema=pa.schema(array.type))
     pairs = zip(frame.schema, frame.columns, strict=True)
     return [(field.name, column, field.nullable) for field, column in pairs], len(frame), False
+
+
+def _of_polars(pl: Any, frame: Any) -> Any:
+    frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
+    for column in [frame] if isinstance(frame, pl.Series) else frame.get_columns():
+        if str(column.dtype) in ("Object", "Int128", "UInt128"):  # objects would go as addresses
+            raise TypeError(f"column {column.name!r}: Java has no type for {column.dtype}; cast it")
+    return frame.to_arrow()
 
 
 def _of_pandas(pd: Any, frame: Any) -> list[tuple[str, Any, bool]]:
@@ -128,6 +149,8 @@ def array_of(name: str, values: list[Any]) -> Any:
     if len(kinds) > 1 or any(issubclass(own, dt.datetime) for own in classes):
         values = [None if _is_missing(value) else value for value in values]
         kinds = {_only_kind(name, values)}
+    if dt.time in kinds and any(value and value.tzinfo for value in values):
+        raise TypeError(f"column {name!r}: a time of day cannot have a zone; give datetimes")
     for kind in kinds:
         if prepare := (
             dataclasses.asdict if dataclasses.is_dataclass(kind) else _PREPARED.get(kind)
@@ -182,7 +205,7 @@ def _only_kind(name: str, values: list[Any]) -> Any:
             firsts.setdefault((kinds[type(value)], not getattr(value, "tzinfo", None)), value)
         if len(firsts) > 1:
             raise TypeError(
-                f"column {name!r}, row {row}: this {label(value)} follows a "
+                f"column {name!r}, row {row}: got {label(value)} after "
                 f"{label(next(iter(firsts.values())))}; give the column one type, as with astype"
             )
     return next(iter(firsts), (None,))[0]

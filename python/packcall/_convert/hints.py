@@ -8,7 +8,6 @@ import contextvars
 import dataclasses
 import enum
 import functools
-import inspect
 import re
 import sys
 import typing

@@ -370,6 +370,8 @@ class TableConformance {
         LocalDate.class,
         "'x', row 1");
     refused("pd.DataFrame({'x': [[1], [2], ['a']]})", Map.class, "'x', row 2");
+    refused("pl.DataFrame({'x': [object()]})", Map.class, "'x'", "Object");
+    refused("pd.DataFrame({'x': [dt.time(1, tzinfo=dt.timezone.utc)]})", Map.class, "'x'", "zone");
     refused("pd.DataFrame({'x': [1, 2**70]})", Map.class, "'x', row 1");
     refused(
         "pd.DataFrame({'x': pd.to_datetime(['2024-01-01 10:00'])})",
@@ -421,6 +423,36 @@ class TableConformance {
         Table.builder().column("d", new BigDecimal[] {new BigDecimal("1E+100")})::build,
         "'d', row 0",
         "digits");
+  }
+
+  @Test
+  void aTableOwesNothingToTheFrameThatItCameFrom() {
+    Hosts.python().exec("kept_frame = pd.DataFrame({'v': [1]})");
+    try (TVMValue frame = Hosts.python().eval("kept_frame");
+        Table table = frame.as(Table.class)) {
+      Hosts.python().exec("kept_frame.loc[0, 'v'] = 7");
+      assertEquals(List.of(1L), table.toList(Long.class));
+    }
+  }
+
+  @Test
+  void aNullAmongFloatsIsNoNaN() {
+    record Readings(List<Double> values) {}
+    List<Readings> rows = List.of(new Readings(Arrays.asList(Double.NaN, null)));
+    try (TVMValue back = lambda("via_pandas").call(rows)) {
+      assertEquals(rows, back.asList(Readings.class));
+    }
+  }
+
+  @Test
+  void aCallsDeadlineHoldsForReadingItsResult() {
+    Function endless =
+        lambda(
+            "lambda: pa.RecordBatchReader.from_batches(pa.schema([]), (b for b in iter(int, 1) if"
+                + " b))");
+    try (TVMValue reader = endless.withTimeout(Duration.ofSeconds(2)).call()) {
+      fails(CallTimeoutException.class, () -> reader.as(Table.class), "2000 ms");
+    }
   }
 
   @Test

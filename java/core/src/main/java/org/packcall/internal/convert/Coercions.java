@@ -12,6 +12,9 @@ import org.packcall.TVMValue;
 import org.packcall.Table;
 import org.packcall.internal.bind.Binder;
 import org.packcall.internal.bind.Callbacks;
+import org.packcall.internal.core.Call;
+import org.packcall.internal.core.Claim;
+import org.packcall.internal.core.Remote;
 import org.packcall.internal.util.PerClass;
 
 /** Chooses the {@link Coercion} for a Java type. */
@@ -145,7 +148,9 @@ public final class Coercions {
     if (API.claim(object) == null) {
       return null;
     }
-    List<?> made = (List<?>) API.plain(API.claim(object).scope.timed("as_asked", object, wants));
+    Claim claim = API.claim(object);
+    Call call = Call.forUser(claim.scope, "as_asked", Remote.timeoutNanosOf(claim), object, wants);
+    List<?> made = (List<?>) API.plain(call.finishValue());
     return made.isEmpty() ? object : made.get(0);
   }
 

@@ -25,7 +25,6 @@ import java.util.function.IntFunction;
 import java.util.stream.Stream;
 import org.packcall.NDArray;
 import org.packcall.ObjectRef;
-import org.packcall.internal.core.Claim;
 import org.packcall.internal.core.Cursor;
 import org.packcall.internal.core.Remote;
 import org.packcall.internal.wire.Mismatch;
@@ -322,9 +321,8 @@ public final class ContainerCoercions {
     }
 
     private Stream<Object> open(Object source) {
-      Claim claim = source instanceof ObjectRef object ? API.claim(object) : null;
-      long own = claim != null && claim.target instanceof Remote remote ? remote.timeoutNanos : 0;
-      long timeoutNanos = own != 0 || claim == null ? own : claim.scope.timeoutNanos;
+      long timeoutNanos =
+          source instanceof ObjectRef object ? Remote.timeoutNanosOf(API.claim(object)) : 0;
       return Cursor.over(
           Coercions.unwrap(source), itemType, item, timeoutNanos, kind == Stream.class);
     }

@@ -15,7 +15,7 @@ public final class Remote extends Counted {
   private final long bytes;
 
   /** Of the call that returned it, which holds for each item if it is iterated; 0 for none. */
-  public long timeoutNanos;
+  long timeoutNanos;
 
   private volatile int timesSentHome;
   private volatile int pinned;
@@ -31,6 +31,12 @@ public final class Remote extends Counted {
       peer.pins.incrementAndGet();
     }
     peer.pressure.add(bytes);
+  }
+
+  /** The deadline of the work that an object still has to do: its call's, or else the default. */
+  public static long timeoutNanosOf(Claim claim) {
+    long own = claim.target instanceof Remote remote ? remote.timeoutNanos : 0;
+    return own != 0 ? own : claim.scope.timeoutNanos;
   }
 
   void countSentHome() {

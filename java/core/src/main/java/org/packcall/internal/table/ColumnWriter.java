@@ -137,7 +137,7 @@ abstract class ColumnWriter {
     @Override
     void put(Object value) {
       super.put(value);
-      ZoneId own = ((ZonedDateTime) value).getZone();
+      ZoneId own = ((ZonedDateTime) value).getZone().normalized();
       if (!own.equals(zone)) {
         boolean isPortable =
             zone == null && own.getId().matches("[+-]\\d\\d:\\d\\d|(?!SystemV)\\w+/.+");
