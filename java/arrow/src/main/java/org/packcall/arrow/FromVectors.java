@@ -24,8 +24,8 @@ final class FromVectors {
 
     Held(ArrowBuf buffer) {
       buffer.getReferenceManager().retain();
-      Columns.BORROWED.incrementAndGet();
       this.buffer = buffer;
+      Columns.BORROWED.merge(location(), 1, Integer::sum);
     }
 
     @Override
@@ -34,8 +34,13 @@ final class FromVectors {
     }
 
     @Override
+    public Location location() {
+      return new Location(Location.PROCESS, buffer.memoryAddress());
+    }
+
+    @Override
     public void free() {
-      Columns.BORROWED.decrementAndGet();
+      Columns.BORROWED.compute(location(), (start, count) -> count == 1 ? null : count - 1);
       buffer.close();
     }
   }

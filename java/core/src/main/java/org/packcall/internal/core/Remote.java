@@ -12,7 +12,7 @@ public final class Remote extends Counted {
 
   public final Peer peer;
   public final long id;
-  private final long bytes;
+  private volatile long bytes;
 
   /** Of the call that returned it, which holds for each item if it is iterated; 0 for none. */
   long timeoutNanos;
@@ -37,6 +37,12 @@ public final class Remote extends Counted {
   public static long timeoutNanosOf(Claim claim) {
     long own = claim.target instanceof Remote remote ? remote.timeoutNanos : 0;
     return own != 0 ? own : claim.scope.timeoutNanos;
+  }
+
+  /** For the thread that received it, if its memory turns out not to be Python's. */
+  public void discount() {
+    peer.pressure.subtract(bytes);
+    peer.pressure.add(bytes = 0);
   }
 
   void countSentHome() {

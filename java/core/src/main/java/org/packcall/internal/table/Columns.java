@@ -5,8 +5,9 @@ import static org.packcall.internal.Access.API;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.ConcurrentHashMap;
 import org.packcall.NDArray;
 import org.packcall.internal.core.Counted;
 import org.packcall.internal.core.Peer;
@@ -19,8 +20,8 @@ public final class Columns extends Counted {
   /** The name of the extension that carries a table. */
   public static final String EXTENSION = "org.packcall.Table";
 
-  /** How many buffers of an Arrow allocator's are held, by tables or by Python. */
-  public static final AtomicInteger BORROWED = new AtomicInteger();
+  /** The buffers of Arrow's allocators that tables or Python hold: how often, by their start. */
+  public static final Map<Storage.Location, Integer> BORROWED = new ConcurrentHashMap<>();
 
   public final Column all;
   private final List<Storage> held;
@@ -75,7 +76,7 @@ public final class Columns extends Counted {
     for (Object buffer : (List<?>) parts.get(6)) {
       try (NDArray tensor = (NDArray) buffer) {
         if (tensor != null) {
-          held.add(API.retain(tensor));
+          held.add(uncounted(API.retain(tensor)));
         }
         buffers.add(
             tensor == null
@@ -95,12 +96,20 @@ public final class Columns extends Counted {
         ((List<?>) parts.get(7)).stream().map(child -> column((List<?>) child, held)).toList());
   }
 
+  /** A buffer that Python only gives back takes no more memory, so it must prompt no collection. */
+  private static Storage uncounted(Storage memory) {
+    if (!BORROWED.isEmpty() && memory.keeper() != null && BORROWED.containsKey(memory.location())) {
+      memory.keeper().discount();
+    }
+    return memory;
+  }
+
   /**
    * For after a table has been closed. An allocator cannot be closed while its memory is held, so a
    * Python in this process must act at once on the releases that are waiting.
    */
   public static void settle() {
-    if (BORROWED.get() > 0) {
+    if (!BORROWED.isEmpty()) {
       Scope.allOpen()
           .map(scope -> scope.transport)
           .filter(Peer.class::isInstance)
