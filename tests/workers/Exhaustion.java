@@ -93,7 +93,7 @@ public final class Exhaustion {
       Function.Callback fill =
           args -> {
             fillHeap();
-            return new long[1000];
+            return new long[1 << 22]; // more than another thread could free meanwhile
           };
       Function cause = py.function("__main__", "cause");
       cause.call((Function.Callback) args -> null);

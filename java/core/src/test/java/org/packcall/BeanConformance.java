@@ -8,6 +8,7 @@ import static org.packcall.Checks.lambda;
 
 import com.google.protobuf.FieldMask;
 import com.google.protobuf.InvalidProtocolBufferException;
+import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -212,6 +213,29 @@ class BeanConformance {
     assertEquals(2, from("{'end': 2, 'start': 1}", Span.class).getEnd());
     assertEquals(2, from("Shop.Span(1, 2)", Built.class).end());
     assertEquals(2, from("__import__('types').SimpleNamespace(start=1, end=2)", Built.class).end());
+  }
+
+  /** Called from Python, by way of a packed function. */
+  public static final class Sink {
+    public String take(Span span) {
+      return "bean";
+    }
+
+    public String take(ByteBuffer bytes) {
+      return "buffer";
+    }
+
+    public String take(Object anything) {
+      return "as it is";
+    }
+  }
+
+  @Test
+  void anOverloadThatTakesAValueAsItIsComesFirst() {
+    Hosts.python().exec("import packcall");
+    Function take = lambda("lambda sink, value: packcall.Function.convertFunc(sink.take)(value)");
+    assertEquals("as it is", take.call(new Sink(), Map.of("start", 1, "end", 2)).asString());
+    assertEquals("as it is", take.call(new Sink(), new byte[1]).asString());
   }
 
   @Test

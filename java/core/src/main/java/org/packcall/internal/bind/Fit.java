@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import org.packcall.NDArray;
 import org.packcall.internal.convert.ArgumentCoercion;
+import org.packcall.internal.convert.Coercions;
 import org.packcall.internal.convert.Original;
 import org.packcall.internal.tensor.Elements;
 
@@ -103,7 +104,7 @@ enum Fit {
     } else if (type.isArray() && value instanceof Collection<?> items && !items.isEmpty()) {
       return CONVERTED + Math.min(cost(items.iterator().next(), type.getComponentType()), 25);
     }
-    return order.isEmpty() ? CONVERTED : LAST_RESORT;
+    return order.isEmpty() && !Coercions.isOnlyOnRequest(type) ? CONVERTED : LAST_RESORT;
   }
 
   /** As in Java: a box is an Object before it is a number, and a primitive the reverse. */

@@ -127,6 +127,14 @@ public final class Coercions {
     };
   }
 
+  /**
+   * Whether it is a bean or an everyday class, which no value becomes while another type will do.
+   */
+  public static boolean isOnlyOnRequest(Class<?> type) {
+    return ConverterTable.registeredFor(type) == null
+        && (BeanShape.of(type) != null || Everyday.coercion(type, null) != null);
+  }
+
   /** A member of a Python enum counts as its plain value wherever no enum is wanted. */
   public static Object unwrap(Object plain) {
     return plain instanceof ValueReader.Member member ? member.plain() : plain;

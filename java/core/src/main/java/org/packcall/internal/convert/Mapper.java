@@ -28,7 +28,7 @@ public abstract class Mapper {
 
   protected abstract boolean claims(Class<?> type);
 
-  /** Gives values that the table has rows for. Both throw {@link Mismatch}. */
+  /** Gives values that the table has rows for. Both throw a Mismatch. */
   protected abstract Object toPlain(Object value);
 
   protected abstract Object fromPlain(Object plain, JavaType type);

@@ -7,13 +7,13 @@ import java.util.function.Predicate;
 public interface Shape {
   List<Property> readable();
 
-  /** What {@link #construct} takes. Throws {@link Mismatch} if there is no way to build one. */
+  /** What {@link #construct} takes. Throws a Mismatch if there is no way to build one. */
   List<Property> writable();
 
   /** It does not keep the array. */
   Object construct(Object[] values);
 
-  /** Throws {@link Mismatch} if a name that is given stands for state that cannot be set. */
+  /** Throws a Mismatch if a name that is given stands for state that cannot be set. */
   default void checkWritable(Predicate<String> isGiven) {}
 
   /** Null for a class that is neither, or that has a converter. */
