@@ -10,7 +10,8 @@ install := .venv/bin/uv pip install --quiet --python .venv
 done := .venv/done
 gradle := tools/gradle $(if $(filter ON,$(WERROR)),-Pwerror)
 pytest := .venv/bin/python -m pytest
-quick_tests := -m 'not slow' --numprocesses auto --maxprocesses 4 --dist loadfile
+side_by_side := --numprocesses auto --maxprocesses 4 --dist loadfile
+quick_tests := -m 'not slow' $(side_by_side)
 quick_extras := --requirement pyproject.toml --extra nnef --extra onnx --extra tables
 # Leads to what tools/fetch-test-tools has fetched.
 with_tools := PATH="$$PATH:$(CURDIR)/.tools/maven/bin" I18NPATH="$(CURDIR)/.tools/i18n"
@@ -41,7 +42,7 @@ test-quick: $(done)/test ## run the quick part of pytest; ARGS="tests/core -x" n
 	$(pytest) $(quick_tests) $(ARGS)
 
 test-slow: test-tools ## run the rest of pytest
-	$(with_tools) $(pytest) -m slow $(ARGS)
+	$(with_tools) $(pytest) -m slow $(side_by_side) $(ARGS)
 
 test-python: test-tools ## run pytest, quick and slow; ARGS="tests/nnef -x" narrows it
 	$(with_tools) $(pytest) $(ARGS)
