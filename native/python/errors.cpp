@@ -2,6 +2,10 @@
 
 #include "platform/threads.h"
 
+#if PY_VERSION_HEX < 0x030B0000
+#include <frameobject.h>
+#endif
+
 namespace packcall {
 namespace {
 
