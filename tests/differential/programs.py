@@ -138,6 +138,17 @@ def kinds(java_zones):
     }
 
 
+def round_trips(java_zones):
+    """For each kind, a value that must arrive as hinted, and come back as it went."""
+
+    def round_trip(kind, values):
+        return values.map(
+            lambda v: {"value": v.java, "as": kind, "hinted": True, "seen": subject.show(v.python)}
+        )
+
+    return [round_trip(kind, values) for kind, values in kinds(java_zones).items()]
+
+
 def crossings(java_zones):
     """A value goes to Python, and is asked back: as its own type, or as any."""
     by_kind = kinds(java_zones)
@@ -146,18 +157,12 @@ def crossings(java_zones):
         lambda inner: collected("list", inner, list) | mapping(inner),
         max_leaves=3,
     )
-
-    def round_trip(kind):
-        return by_kind[kind].map(
-            lambda v: {"value": v.java, "as": kind, "hinted": True, "seen": subject.show(v.python)}
-        )
-
     at_random = {
         "value": anything.map(lambda value: value.java),
         "as": st.just("anything") | st.sampled_from(list(by_kind)),
         "hinted": st.booleans(),
     }
-    return pick([st.one_of(*map(round_trip, by_kind)), st.fixed_dictionaries(at_random)])
+    return pick([st.one_of(*round_trips(java_zones)), st.fixed_dictionaries(at_random)])
 
 
 def filled(templates, **choices):
@@ -247,7 +252,12 @@ def programs(java_zones):
         return ending_in(steps, st.just(["raise"]) | st.tuples(st.just("return"), slots))
 
     together = st.tuples(st.just("together"), slots)
-    return st.lists(pick([*java_steps(2), together]), min_size=1, max_size=4)
+    mixed = st.lists(pick([*java_steps(2), together]), min_size=1, max_size=4)
+    # A mixed program has few of each, so that a fault in one kind of value could long go unseen.
+    every_kind = st.tuples(*(st.tuples(st.just("cross"), trip) for trip in round_trips(java_zones)))
+    many_uses = st.lists(st.tuples(st.just("use"), USES), min_size=25, max_size=25)
+    using = many_uses.map(lambda steps: [("call", False, [0], steps)])
+    return pick([*[mixed] * 8, every_kind, using])
 
 
 def pick(strategies):
