@@ -46,7 +46,9 @@ def test_jars_have_sources_javadoc_and_module_names(sh, repository, artifact, mo
     jar = published(repository, artifact, ".jar")
     assert {f"{public_class}.class", "META-INF/LICENSE"} <= set(entries(jar))
     assert f"{public_class}.java" in entries(published(repository, artifact, "-sources.jar"))
-    assert f"{public_class}.html" in entries(published(repository, artifact, "-javadoc.jar"))
+    pages = entries(published(repository, artifact, "-javadoc.jar"))
+    assert f"{public_class}.html" in [page.removeprefix(f"{module}/") for page in pages]
+    assert [page for page in pages if "/internal/" in page] == []
     assert f"{module}@{VERSION} " in sh("jar", "--describe-module", "--file", jar)
 
 
