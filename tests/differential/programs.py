@@ -1,6 +1,7 @@
 """Strategies for random programs, which Runner.java and subject.py play."""
 
 import datetime as dt
+import itertools
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -165,21 +166,26 @@ def crossings(java_zones):
     return pick([st.one_of(*round_trips(java_zones)), st.fixed_dictionaries(at_random)])
 
 
-def filled(templates, **choices):
-    parts = {name: st.sampled_from(options.split()) for name, options in choices.items()}
-    return st.builds(str.format, st.sampled_from(templates.split("|")), **parts)
+def filled(templates, suffix="", **choices):
+    """For each template, every way to fill it."""
+    every = itertools.product(*(options.split() for options in choices.values()))
+    fillings = [dict(zip(choices, chosen, strict=True)) for chosen in every]
+    return [
+        sorted({one.format_map(each) + suffix for each in fillings}) for one in templates.split("|")
+    ]
 
 
 OBJECTS = """shop uri day same_day later_day nothing queue builder shop.items shop.byId()
     shop.byId().keySet() shop.scores() shop.labels() shop.code() shop.initials() shop.colour()
     shop.credit() shop.price() shop.opened() shop.motto() shop.items[1:]"""
-SCALARS = """0 1 -1 300 2**40 0.5 'a' 'tea' None shop.aisle() shop.count() shop.total()
+PLAIN_AND_JAVAS = """0 1 -1 300 2**40 0.5 'a' 'tea' None shop.aisle() shop.count() shop.total()
     shop.weight() shop.volume() shop.grade() shop.firstId() shop.discount() shop.print_()
-    np.int32(1) np.float32(0.5)"""
+    shop.labels()[0] shop.initials()[0] 97"""
+SCALARS = f"{PLAIN_AND_JAVAS} np.int32(1) np.float32(0.5)"
 ARRAYS = "np.int32([1]) np.int64([1]) np.float32([1]) np.float64([1]) [1] [0.5] ['a','b']"
 
-USES = st.one_of(
-    filled(
+USES = [
+    *filled(
         "{a}|f'{{{a}}}/x'|repr({a})|bool({a})|len({a})|list({a})|{a} == {b}|{a} != {x}|{x} in {a}"
         "|len({{{a}, {b}}})|{a}[{i}]|{a}.toString().startsWith('[')|{a}.getClass().getSimpleName()"
         "|{a}.absent|{a}.equals({x})|callable({a})",
@@ -188,7 +194,7 @@ USES = st.one_of(
         x=SCALARS,
         i="0 1 -1 5",
     ),
-    filled(
+    *filled(
         "{x}|shop.byId().get({x})|shop.byId()[{x}]|shop.items.indexOf({x})"
         "|[shop.byId()[key] for key in shop.byId()]|dict(shop.byId())"
         "|[(k, v) for k, v in shop.byId().items()]|day < later_day|sorted([later_day, day])"
@@ -199,7 +205,14 @@ USES = st.one_of(
         "|uri.getHost().toUpperCase()|uri.resolve('other')|shop.firstId().intValue()",
         x=SCALARS,
     ),
-    filled(
+    *filled(
+        "{x} == {y}|{x} != {y}|len({{{x}, {y}}})|bool({x})|int({c})|{c} + {z}|{z} + {c}|{c} * 2",
+        x=PLAIN_AND_JAVAS,
+        y=PLAIN_AND_JAVAS,
+        c="shop.grade() shop.initials()[1]",
+        z="1 0.5 'z' shop.grade() shop.count()",
+    ),
+    *filled(
         "shop.items.add({s})|shop.items.append({s})|shop.items.remove({s})|shop.items.pop()"
         "|shop.items.insert({i}, {s})|shop.items[{i}] = {s}|del shop.items[{i}]|shop.items.clear()"
         "|shop.items.removeIf(lambda item: item == {s})|shop.items[:1].clear()"
@@ -210,13 +223,21 @@ USES = st.one_of(
         i="0 1 -1 5",
         x="'c' 0.5 uri shop.weight() shop.grade() shop.count()",
     ),
-    filled(
+    *filled(
         "shop.width({x})|shop.boxing({x})|shop.general({x})|shop.specific({x})|shop.array({y})"
         "|shop.many({x})|shop.many({x}, 1)",
+        suffix="  # overloaded",
         y=f"{ARRAYS} shop.scores() None",
         x=f"{SCALARS} [1] ['a','b'] uri day queue shop shop.labels() shop.scores() shop.items",
-    ).map("{}  # overloaded".format),
-)
+    ),
+]
+
+
+def every_use():
+    """Programs that between them have each use once. Random ones would take long to."""
+    for uses in USES:
+        for start in range(0, len(uses), 20):
+            yield [("call", False, [0], [("use", use) for use in uses[start : start + 20]])]
 
 
 def programs(java_zones):
@@ -247,7 +268,7 @@ def programs(java_zones):
                 st.tuples(st.just("lend_own"), inner),
             ]
         )
-        uses = st.tuples(st.just("use"), USES)
+        uses = st.tuples(st.just("use"), st.sampled_from(USES).flatmap(st.sampled_from))
         steps = st.lists(pick([writes, reads, uses, uses, callbacks]), min_size=1, max_size=5)
         return ending_in(steps, st.just(["raise"]) | st.tuples(st.just("return"), slots))
 
@@ -255,9 +276,7 @@ def programs(java_zones):
     mixed = st.lists(pick([*java_steps(2), together]), min_size=1, max_size=4)
     # A mixed program has few of each, so that a fault in one kind of value could long go unseen.
     every_kind = st.tuples(*(st.tuples(st.just("cross"), trip) for trip in round_trips(java_zones)))
-    many_uses = st.lists(st.tuples(st.just("use"), USES), min_size=25, max_size=25)
-    using = many_uses.map(lambda steps: [("call", False, [0], steps)])
-    return pick([*[mixed] * 8, every_kind, using])
+    return pick([*[mixed] * 9, every_kind])
 
 
 def pick(strategies):

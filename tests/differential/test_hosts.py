@@ -13,7 +13,7 @@ from hypothesis import given
 from packcall._hosts.embedded.find_java import find_java
 from packcall._hosts.embedded.installation import jar_path
 
-from .programs import programs
+from .programs import every_use, programs
 
 HERE = Path(__file__).parent
 PYTHON_HOST = """
@@ -46,19 +46,25 @@ def agrees(reference, line):
     return line == reference or str(reference).endswith("# overloaded -> refused")
 
 
+def check(hosts, program):
+    for host in hosts.values():
+        print(json.dumps(program), file=host.stdin)
+    logs = {name: json.loads(host.stdout.readline()) for name, host in hosts.items()}
+    reference = logs["Java hosts Python"]
+    for name, log in logs.items():
+        assert [line for line in log if line.startswith("WRONG")] == [], name
+        differing = [pair for pair in zip(reference, log, strict=False) if not agrees(*pair)]
+        assert (differing, len(log)) == ([], len(reference)), name
+
+
 def test_every_host_does_the_same(hosts, effort):
     java_zones, *_ = [host.stdout.readline().split() for host in hosts.values()]
+    for program in every_use():
+        check(hosts, program)
 
     @effort
     @given(programs(java_zones))
-    def check(program):
-        for host in hosts.values():
-            print(json.dumps(program), file=host.stdin)
-        logs = {name: json.loads(host.stdout.readline()) for name, host in hosts.items()}
-        reference = logs["Java hosts Python"]
-        for name, log in logs.items():
-            assert [line for line in log if line.startswith("WRONG")] == [], name
-            differing = [pair for pair in zip(reference, log, strict=False) if not agrees(*pair)]
-            assert (differing, len(log)) == ([], len(reference)), name
+    def check_random(program):
+        check(hosts, program)
 
-    check()
+    check_random()

@@ -1,4 +1,4 @@
-"""What Python's operators mean for Java's interfaces and arrays: the same as in JPype."""
+"""What Python's operators mean for Java's interfaces, arrays and text: the same as in JPype."""
 
 from __future__ import annotations
 
@@ -217,6 +217,48 @@ class _Array(_Base):
         return super().__hash__()
 
 
+class _String(_Base):
+    def __eq__(self, other: object) -> bool:
+        return not isinstance(other, _Char) and isinstance(other, str) and str(self) == str(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
+class _Char(_Base):
+    """It is also its code, and equals a plain str but no String."""
+
+    def __index__(self) -> int:
+        return ord(str(self))
+
+    def __bool__(self) -> bool:
+        return int(self) != 0
+
+    def __add__(self, other: Any) -> Any:
+        is_text = isinstance(other, str) and not isinstance(other, _Char)
+        return (str(self) if is_text else int(self)) + other
+
+    def __radd__(self, other: Any) -> Any:
+        return other + (str(self) if isinstance(other, str) else int(self))
+
+    def __mul__(self, other: Any) -> Any:
+        return other * int(self)
+
+    __rmul__ = __mul__
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, str):
+            return not isinstance(other, _String) and str(self) == str(other)
+        return int(self) == other
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
 _BY_NAME = {
     kind.__name__[1:]: kind
     for kind in (
@@ -235,6 +277,8 @@ def class_with(
     if _Enumeration in added and _Iterator in added:
         added.remove(_Enumeration)
     every = (_Array, *bases) if java_type.endswith("]") else (*bases, *added)
+    if str in bases:
+        every = (_String if java_type == "String" else _Char, *bases)
     kind = type(java_type, every, {**attributes, "__module__": "packcall"})
     for protocol in _REGISTERED_AS.keys() & every:
         _REGISTERED_AS[protocol].register(kind)
