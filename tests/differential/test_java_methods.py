@@ -1,12 +1,11 @@
 """A Java method that is called as a packed function does what JPype's own call does."""
 
+import itertools
 import re
 
 import jpype
 import numpy as np
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
 
 from packcall import Function
 
@@ -16,8 +15,8 @@ PRIMITIVES = "JByte(1) JShort(1) JInt(1) JLong(1) JFloat(0.1) JDouble(0.1) JChar
 BOXES = "Short(1) Integer(1) Long(1) Float(0.1) Double(0.1) Character('a') JString('a') 'a' 0.5"
 OBJECTS = "shop uri day builder queue names ids shop.labels() shop.scores() Optional.of('a')"
 BUFFERS = "buffer('int8') buffer('int32') buffer('int64') buffer('float32') buffer('float64')"
-CALLS = st.one_of(
-    filled(
+CALLS = [
+    *filled(
         "call(shop.width, {x})|call(shop.boxing, {x})|call(shop.general, {x})"
         "|call(shop.specific, {x})|call(shop.many, {x})|call(shop.many, {x}, {y})"
         "|call(builder.append, {x})|call(ids.get, {x})|call(ids.put, {y}, {x})"
@@ -26,7 +25,7 @@ CALLS = st.one_of(
         x=f"{PRIMITIVES} {BOXES} {OBJECTS}",
         y="Integer(1) Float(0.1) names Optional.of('a')",
     ),
-    filled(
+    *filled(
         "call(Collections.sort, names)|call(Collections.reverse, names)|call(shop.specific, None)"
         "|call(Collections.addAll, {c}, 'x', 'y')|call(Arrays.sort, shop.scores())"
         "|call(Arrays.sort, {b})|call(Arrays.toString, {b})|call(Arrays.fill, {b}, JByte(7))"
@@ -35,7 +34,7 @@ CALLS = st.one_of(
         b=BUFFERS,
         c="names queue",
     ),
-)
+]
 ARRAY_TYPES = {"int32": "JInt", "int64": "JLong", "float32": "JFloat", "float64": "JDouble"}
 
 
@@ -91,14 +90,10 @@ def identity_free(text):
     return re.sub(r"@[0-9a-f]+", "@", text)
 
 
-def test_results_and_side_effects_are_jpypes(outcome, effort):
-    @effort
-    @given(CALLS)
-    def check(source):
+def test_results_and_side_effects_are_jpypes(outcome):
+    for source in itertools.chain(*CALLS):
         try:
             expected = outcome(source, packed=False)
         except (TypeError, jpype.JClass("java.lang.StackOverflowError")):  # ambiguous, or a cycle
-            assume(False)
-        assert outcome(source, packed=True) == expected
-
-    check()
+            continue
+        assert outcome(source, packed=True) == expected, source
