@@ -33,10 +33,11 @@ def hosts(compiled):
         "workers": [*java, "1"],
     }
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    env = {**os.environ, "PYTHONHASHSEED": "0"}  # so that a set has one order
     with contextlib.ExitStack() as stack:
         started = {}
         for name, command in commands.items():
-            started[name] = stack.enter_context(subprocess.Popen(command, **pipes))
+            started[name] = stack.enter_context(subprocess.Popen(command, env=env, **pipes))
             stack.callback(started[name].kill)
         yield started
 
