@@ -42,6 +42,8 @@ class Mirror:
         self.uses: list[weakref.ref[Use]] = []
         # What both last held, which tells who has changed an element since.
         self._snapshot: bytearray | None = None
+        # The array, from one crossing to the next: Python may write to it and then drop it.
+        self.held: Any = None
 
     def carry(self, to_java: bool) -> None:
         owner, copy = self.owner(), self.copy()
@@ -102,6 +104,10 @@ class Mirrors:
             for to_java in (False, True):
                 for mirror in followed:
                     mirror.carry(to_java)
+            for mirror in followed:
+                mirror.held = None
+            for mirror in followed:
+                mirror.held = mirror.owner()
             if not self._live:
                 _native.at_crossings(None)
 

@@ -40,6 +40,11 @@ class SharingConformance {
             x[0] = 1
             g()
             x[2] = x[1] + 1
+        def lend_and_drop(f, returned):
+            x = np.zeros(2, np.int32)
+            f(x)
+            x[0] = 1
+            return x if returned else None
         def put_and_raise(x):
             x[0] = 1
             raise ValueError("after writing")
@@ -185,6 +190,32 @@ class SharingConformance {
       put(state, 0, 3);
     }
     assertEquals(List.of(3L, 5L, 6L), py.eval("state.tolist()").asList());
+  }
+
+  @Test
+  void theLastWriteToATensorThatJavaThenClosesIsSeen() {
+    try (NDArray x = NDArray.of(new int[2])) {
+      lambda("kept_tensors.append").call(x);
+      put(x, 0, 5);
+    }
+    assertEquals(List.of(5L, 0L), py.eval("kept_tensors.pop().tolist()").asList());
+  }
+
+  @Test
+  void theLastWriteToAnArrayThatPythonThenDropsIsSeen() {
+    for (boolean returned : new boolean[] {false, true}) {
+      NDArray[] kept = {null};
+      Function.Callback keeping =
+          args -> {
+            put(kept[0] = args[0].asNDArray(), 0, 9);
+            put(kept[0], 1, 8);
+            return null;
+          };
+      try (TVMValue result = main("lend_and_drop").call(keeping, returned);
+          NDArray lent = kept[0]) {
+        holds(returned ? result.asNDArray() : lent, 1, 8);
+      }
+    }
   }
 
   @Test
