@@ -1,3 +1,4 @@
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import org.packcall.CallTimeoutException;
@@ -73,6 +74,40 @@ public final class Exhaustion {
         Scenario.equal("after", patient.call("after").asString());
       }
     }
+  }
+
+  /** While the heap is full, a thread of the worker connects, and then the worker ends. */
+  public static void noDescriptorIsLostToAFullHeap() throws Exception {
+    try (Python py = Scenario.pool(1).start()) {
+      py.register("nothing", args -> null);
+      py.exec(
+          """
+          import os, threading, packcall
+          def later():
+              threading.Timer(1.0, packcall.Function.require("nothing")).start()
+              threading.Timer(1.3, os._exit, [1]).start()
+          """);
+      Function later = py.function("__main__", "later");
+      long first = Long.MAX_VALUE;
+      for (int round = 0; round < 4; round++) {
+        long pid = py.health().pids().get(0);
+        later.call();
+        if (round == 0) { // it loads the classes, and what the JDK keeps open
+          Thread.sleep(1600);
+        } else {
+          withFullHeap(() -> Thread.sleep(1600));
+        }
+        Scenario.eventually(
+            "a new worker", () -> py.health().isReady() && !py.health().pids().contains(pid));
+        long most = first;
+        Scenario.eventually("no more than " + most + " descriptors", () -> descriptors() <= most);
+        first = round == 0 ? descriptors() : first;
+      }
+    }
+  }
+
+  private static long descriptors() throws Exception {
+    return Scenario.count(Path.of("/proc/self/fd"));
   }
 
   public static void pythonSeesAFullHeapAndTheHousekeeperOutlivesIt() throws Exception {

@@ -19,6 +19,11 @@ def test_exhaustion(jvm, host, scenario):
 
 
 @pytest.mark.slow
+def test_no_descriptor_is_lost_to_a_full_heap(jvm):
+    jvm.run("Exhaustion.noDescriptorIsLostToAFullHeap", options=[SMALL_HEAP])
+
+
+@pytest.mark.slow
 @in_each_host
 def test_releasing_everything_needs_no_full_collection(jvm, host):
     options = [host, "-Xmx512m", "-XX:MaxDirectMemorySize=4m"]

@@ -8,6 +8,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.packcall.WorkerDiedException;
 import org.packcall.internal.Failures;
+import org.packcall.internal.util.Headroom;
 import org.packcall.internal.util.Platform;
 import org.packcall.internal.util.Threads;
 
@@ -38,8 +39,17 @@ public final class WorkerProcess {
   /** Starts passing on stderr, and has {@code onExit} run once the process has ended. */
   public void watch(Runnable onExit) {
     Runnable exit = this::waitForExit;
-    Runnable pump = this::pump;
-    Thread pumping = Threads.daemon("packcall-stderr-" + pid(), () -> Threads.persist(pump));
+    InputStream stderr = process.getErrorStream();
+    Runnable pump = () -> pump(stderr);
+    Thread pumping =
+        Threads.daemon(
+            "packcall-stderr-" + pid(),
+            () -> {
+              // It keeps the JDK from closing the pipe first, which on a full heap loses it.
+              synchronized (stderr) {
+                Threads.persist(pump);
+              }
+            });
     Thread watching =
         Threads.daemon(
             "packcall-watch-" + pid(),
@@ -62,15 +72,15 @@ public final class WorkerProcess {
       }
     }
     try {
+      Headroom.forUpkeep();
       process.getOutputStream().close();
     } catch (IOException unread) {
       // Nothing was written to it.
     }
   }
 
-  private void pump() {
+  private void pump(InputStream stderr) {
     byte[] bytes = new byte[TAIL_BYTES];
-    InputStream stderr = process.getErrorStream();
     try {
       for (int count; (count = stderr.read(bytes)) > 0; ) {
         keep(bytes, count);
@@ -81,6 +91,7 @@ public final class WorkerProcess {
           // With this thread gone, the worker's own writes would fail.
         }
       }
+      Headroom.forUpkeep();
       stderr.close();
     } catch (IOException closed) {
       // The process has ended.

@@ -4,6 +4,7 @@ import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.security.PrivilegedAction;
+import java.util.Objects;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionHandler;
@@ -19,6 +20,12 @@ import org.packcall.internal.Failures;
 public final class Threads {
   private static final long STACK_BYTES = 8 << 20;
   private static final MethodHandle IS_VIRTUAL = findIsVirtual();
+
+  static {
+    // Finding a class for the first time takes heap, which the code that waits for some has not.
+    LockSupport.parkNanos(0);
+    Objects.requireNonNull(OutOfMemoryError.class);
+  }
 
   /** Made when first needed. */
   private static final class Pool implements ThreadFactory, RejectedExecutionHandler {

@@ -4,6 +4,8 @@ import java.io.IOException;
 import java.net.StandardProtocolFamily;
 import java.net.UnixDomainSocketAddress;
 import java.nio.ByteBuffer;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.charset.StandardCharsets;
@@ -25,6 +27,7 @@ final class LocalChild implements Launcher.Child {
   private final WorkerProcess process;
   private final WorkerMemory memory;
   private final Runnable onRestore = this::listenAgain;
+  private final Selector callers;
   private volatile ServerSocketChannel listener;
   private volatile boolean stopped;
 
@@ -38,8 +41,9 @@ final class LocalChild implements Launcher.Child {
         files.folder(1).toString(),
         name,
         Integer.toString(links));
-    listener = bind();
+    callers = Selector.open();
     try {
+      listener = bind();
       files.afterRestoring.add(onRestore);
       process = new WorkerProcess(command);
     } catch (Throwable failure) {
@@ -52,7 +56,9 @@ final class LocalChild implements Launcher.Child {
   private ServerSocketChannel bind() throws IOException {
     ServerSocketChannel socket = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
     try {
-      return socket.bind(UnixDomainSocketAddress.of(address), 1024);
+      socket.bind(UnixDomainSocketAddress.of(address), 1024).configureBlocking(false);
+      socket.register(callers, SelectionKey.OP_ACCEPT);
+      return socket;
     } catch (Throwable failure) {
       socket.close();
       throw failure;
@@ -65,6 +71,7 @@ final class LocalChild implements Launcher.Child {
         ServerSocketChannel unreachable = listener;
         listener = bind();
         unreachable.close();
+        callers.wakeup();
       }
     } catch (IOException failure) {
       Threads.log(System.Logger.Level.WARNING, "cannot make " + address + " again", failure);
@@ -94,14 +101,17 @@ final class LocalChild implements Launcher.Child {
       SocketChannel socket = null;
       Link link = null;
       try {
+        callers.select(key -> {}); // an accept that woke to a full heap would lose its socket
         Headroom.forUpkeep();
-        socket = listener.accept();
-        Headroom.forUpkeep();
+        if ((socket = listener.accept()) == null) {
+          continue;
+        }
         Consumer<Link> use = readRole(socket) == 'S' ? forJavaCalls : forPythonCalls;
         use.accept(link = openChannel(socket));
       } catch (IOException | RuntimeException | OutOfMemoryError failure) {
         abandon(socket, link);
         if (!stopped) {
+          Headroom.forUpkeep();
           Threads.log(System.Logger.Level.DEBUG, "cannot connect worker " + process.pid(), failure);
           process.awaitExit(50); // the cause may be a lack of descriptors, which lasts
         }
@@ -149,6 +159,9 @@ final class LocalChild implements Launcher.Child {
     stopped = true;
     Headroom.forUpkeep();
     files.afterRestoring.remove(onRestore);
-    Channel.closeQuietly(listener);
+    Channel.closeQuietly(callers);
+    if (listener != null) {
+      Channel.closeQuietly(listener);
+    }
   }
 }
