@@ -191,15 +191,13 @@ public final class Mirrors {
     }
   }
 
+  /** Each leaves the list first: after an Error, one still in it would be read though freed. */
   private void dropIf(Predicate<Mirror> ended) {
-    live.removeIf(
-        mirror -> {
-          boolean drops = mirror.users.isEmpty() && ended.test(mirror);
-          if (drops) {
-            mirror.drop();
-          }
-          return drops;
-        });
+    for (int i = live.size() - 1; i >= 0; i--) {
+      if (live.get(i).users.isEmpty() && ended.test(live.get(i))) {
+        live.remove(i).drop();
+      }
+    }
     any = !live.isEmpty();
   }
 

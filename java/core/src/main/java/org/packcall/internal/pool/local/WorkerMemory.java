@@ -249,11 +249,12 @@ final class WorkerMemory implements TensorCarrier {
   }
 
   private void forget(Slab idle) {
-    idleBytes -= idle.file.size;
-    slabs.remove(idle.file.name);
+    // First, as it can run out of heap, and a slab that is on offer must stay known.
     withRoom.computeIfPresent(
         idle.blockBytes,
         (size, candidates) -> candidates.remove(idle) && candidates.isEmpty() ? null : candidates);
+    idleBytes -= idle.file.size;
+    slabs.remove(idle.file.name);
   }
 
   @Override
