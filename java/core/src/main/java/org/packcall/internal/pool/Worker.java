@@ -140,13 +140,14 @@ final class Worker extends Peer implements Roster.Member {
   }
 
   private void servePythonThread(Link link) {
+    Runnable close = link::close;
     Runnable serve =
         () -> {
           try (Conversation conversation = new Conversation(this, link, null)) {
             conversation.serveUntilClosed();
           } finally {
-            link.close();
-            links.remove(link); // if that failed, it is closed with the others
+            Threads.persist(close); // or Python's thread would wait for an answer for good
+            links.remove(link);
           }
         };
     Threads.daemon("packcall-callbacks-" + process.pid(), serve).start();

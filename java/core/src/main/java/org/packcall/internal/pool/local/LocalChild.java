@@ -12,6 +12,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import org.packcall.internal.carrier.Launcher;
 import org.packcall.internal.carrier.Link;
@@ -90,10 +91,8 @@ final class LocalChild implements Launcher.Child {
 
   @Override
   public void listen(Consumer<Link> forJavaCalls, Consumer<Link> forPythonCalls) {
-    Threads.daemon(
-            "packcall-accept-" + process.pid(),
-            () -> Threads.persist(() -> accept(forJavaCalls, forPythonCalls)))
-        .start();
+    Runnable accepting = () -> accept(forJavaCalls, forPythonCalls); // the thread may find no heap
+    Threads.daemon("packcall-accept-" + process.pid(), () -> Threads.persist(accepting)).start();
   }
 
   private void accept(Consumer<Link> forJavaCalls, Consumer<Link> forPythonCalls) {
@@ -130,7 +129,7 @@ final class LocalChild implements Launcher.Child {
         Channel.closeQuietly(socket);
         return;
       } catch (OutOfMemoryError passing) {
-        java.util.concurrent.locks.LockSupport.parkNanos(50_000_000);
+        LockSupport.parkNanos(50_000_000);
       }
     }
   }
