@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import glob
+import contextlib
 import json
 import os
 import shlex
@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from packcall import _platform
-from packcall.testing._projects import ProjectError, class_path_of
+from packcall._hosts.class_path import resolve
 
 
 def declare(parser: pytest.Parser) -> None:
@@ -66,7 +66,7 @@ def class_path(config: pytest.Config, temporary: pytest.TempPathFactory) -> list
     project = Path(os.path.normpath(here / flag if flag else root / setting))
     if hasattr(config, "workerinput"):
         return entries + _build_once(project, temporary.getbasetemp().parent)
-    return entries + class_path_of(project)
+    return entries + resolve(project=project)
 
 
 def _expand(listed: list[str], base: Path, origin: str) -> list[str]:
@@ -74,14 +74,9 @@ def _expand(listed: list[str], base: Path, origin: str) -> list[str]:
     for entry in (part.strip() for line in listed for part in line.split(os.pathsep)):
         if not entry:
             continue
-        path = os.path.normpath(base / os.path.expanduser(entry))
-        if os.path.exists(path):
-            found = [path]
-        else:
-            pattern = os.path.join(glob.escape(str(base)), os.path.expanduser(entry))
-            found = sorted(glob.glob(pattern, recursive=True))
-            if entry.endswith("*"):  # as for java, it means the jars
-                found = [each for each in found if each.lower().endswith(".jar")]
+        path, found = os.path.normpath(base / os.path.expanduser(entry)), []
+        with contextlib.suppress(FileNotFoundError):
+            found = resolve([path])
         if not found:
             raise FileNotFoundError(
                 f"the class path entry {entry!r} in {origin} matches nothing at {path}; build it "
@@ -92,7 +87,7 @@ def _expand(listed: list[str], base: Path, origin: str) -> list[str]:
 
 
 def _build_once(project: Path, shared: Path) -> list[str]:
-    """xdist's workers would otherwise build in the same folder at the same time."""
+    """xdist's workers would otherwise each build it in turn."""
     with open(shared / "packcall-project.json", "a+", encoding="utf-8") as file:
         _platform.lock(file)
         file.seek(0)
@@ -100,10 +95,10 @@ def _build_once(project: Path, shared: Path) -> list[str]:
             outcome: list[str] | str = json.loads(saved)
         else:
             try:
-                outcome = class_path_of(project)
-            except ProjectError as error:
+                outcome = resolve(project=project)
+            except (OSError, RuntimeError, ValueError) as error:
                 outcome = str(error)
             json.dump(outcome, file)
     if isinstance(outcome, str):
-        raise ProjectError(outcome)
+        raise RuntimeError(outcome)
     return outcome

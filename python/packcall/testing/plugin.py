@@ -17,7 +17,6 @@ from packcall.testing import Fakes, _frames, _settings
 from packcall.testing._isolation import SavedRegistry
 from packcall.testing._leaks import LeakCheck
 from packcall.testing._output import java_output_through_python
-from packcall.testing._projects import ProjectError
 from packcall.testing._snippets import Snippets
 
 __all__ = ["fakes", "java", "jvm"]
@@ -40,7 +39,7 @@ def jvm(pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory) -
     try:
         entries = _settings.class_path(pytestconfig, tmp_path_factory)
         packcall.start_jvm(entries, _settings.jvm_options(pytestconfig))
-    except (OSError, RuntimeError, ValueError, ProjectError) as error:
+    except (OSError, RuntimeError, ValueError) as error:
         problem = f"the jvm fixture cannot start: {error}"
     if problem:  # outside the handler, so that the message is shown once
         pytest.fail(problem, pytrace=False)

@@ -15,7 +15,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from packcall import _native, _platform
-from packcall._hosts.embedded import blas, installation, jpype_bridge, signals
+from packcall._hosts.class_path import ClassPath, resolve
+from packcall._hosts.embedded import blas, installation, jdbc, jpype_bridge, signals
 from packcall._hosts.embedded.find_java import find_java
 
 _GUARDED = True
@@ -23,23 +24,34 @@ _GUARDED = True
 _lock = threading.RLock()
 _class_path: list[str] = []
 
-_ClassPath = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
-
-def start_jvm(classpath: _ClassPath = (), options: Iterable[str] = ()) -> None:
+def start_jvm(
+    classpath: ClassPath = (),
+    options: Iterable[str] = (),
+    *,
+    maven: str | Iterable[str] = (),
+    project: str | os.PathLike[str] | None = None,
+    convert_strings: bool | None = None,
+) -> None:
     """Makes sure that a JVM runs in this process, with packcall connected to it.
 
-    It may be called again, and from any thread. A JVM that already runs is used as it is: it
-    gains the new `classpath` entries (folders, jars or `folder/*`), but `options` such as
-    "-Xmx1g" apply only to the call that starts it.
+    `classpath` has folders, jars, or patterns such as "lib/*.jar". `maven` has coordinates such as
+    "com.h2database:h2:2.3.232", which Maven fetches once, with their dependencies. `project` is a
+    Maven or Gradle project, which is built. With `convert_strings`, JPype's own calls return `str`
+    in place of Java's strings, as jaydebeapi expects.
 
-    Raises RuntimeError if there is no usable JVM, and FileNotFoundError for a missing entry.
+    It may be called again, and from any thread. A JVM that already runs is used as it is: it
+    gains the new entries, but `options` such as "-Xmx1g" apply only to the call that starts it.
+
+    Raises FileNotFoundError for a missing entry, and ValueError for bad options or coordinates.
+    Raises RuntimeError if there is no usable JVM, if a fetch or a build fails, or if the JVM
+    already runs with the opposite `convert_strings`.
     """
-    entries = _expand(classpath)
     flags = [options] if isinstance(options, str) else list(options)
     for flag in flags:
         if not flag.startswith("-"):
             raise ValueError(f"the JVM option {flag!r} does not start with '-'")
+    entries = resolve(classpath, maven, project)
     with _lock:
         import jpype
         import jpype.config
@@ -49,28 +61,22 @@ def start_jvm(classpath: _ClassPath = (), options: Iterable[str] = ()) -> None:
                 "a forked process has none of its parent's JVM threads and cannot start another "
                 "JVM; use multiprocessing.get_context('spawn')"
             )
+        if convert_strings is not None and jpype.isJVMStarted():
+            _check_strings(jpype, bool(convert_strings))
         if jpype_bridge.peers:
             _extend_class_path(jpype, entries)
         elif jpype.isJVMStarted():
             _adopt(jpype, entries)
         else:
-            _launch(jpype, entries, flags)
+            _launch(jpype, entries, flags, bool(convert_strings))
 
 
-def _expand(classpath: _ClassPath) -> list[str]:
-    if isinstance(classpath, str | os.PathLike):
-        classpath = filter(None, os.fspath(classpath).split(os.pathsep))
-    entries = []
-    for entry in map(os.path.abspath, classpath):
-        folder, name = os.path.split(entry)
-        if not os.path.exists(folder if name == "*" else entry):
-            raise FileNotFoundError(f"the class path entry {entry} does not exist; build it first")
-        if name == "*":
-            jars = [jar for jar in sorted(os.listdir(folder)) if jar.lower().endswith(".jar")]
-            entries += [os.path.join(folder, jar) for jar in jars]
-        else:
-            entries.append(entry)
-    return entries
+def _check_strings(jpype: Any, wanted: bool) -> None:
+    if isinstance(jpype.JClass("java.lang.System").lineSeparator(), str) != wanted:
+        raise RuntimeError(
+            f"the JVM already runs with convert_strings={not wanted}, which cannot change; "
+            f"give convert_strings={wanted} to the call that starts it, or leave it out here"
+        )
 
 
 def _extend_class_path(jpype: Any, entries: list[str]) -> None:
@@ -94,7 +100,7 @@ def _check_nameable(paths: list[str]) -> None:
             ) from None
 
 
-def _launch(jpype: Any, entries: list[str], flags: list[str]) -> None:
+def _launch(jpype: Any, entries: list[str], flags: list[str], convert_strings: bool) -> None:
     jdk = find_java()
     _native.forget_fork()
     _class_path[:] = [*entries, installation.jar_path()]
@@ -110,6 +116,7 @@ def _launch(jpype: Any, entries: list[str], flags: list[str]) -> None:
             *flags,
             jvmpath=jdk.library,
             classpath=paths,
+            convertStrings=convert_strings,
             interrupt=True,
         )
     except (RuntimeError, OSError) as error:
@@ -146,6 +153,7 @@ def _connect(jpype: Any, flags: list[str]) -> None:
     jpype_bridge.keep_collections_out_of_forks()
     jpype_bridge.extend_java_classes()
     jpype_bridge.peers[0].call_java("adoptJPype")
+    jdbc.honour_late_jars(start_jvm)
     jpype.config.onexit = False
     atexit.register(_stop, jpype)
     if threading.current_thread() is threading.main_thread():

@@ -8,6 +8,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from packcall import _platform
+
 _TIME_LIMIT_SECONDS = 1800
 _LINES_SHOWN = 40
 
@@ -32,25 +34,21 @@ allprojects { project ->
 _MAVEN_ANSWER = "target/packcall.classpath"
 
 
-class ProjectError(Exception):
-    """The class path cannot be had. The message says what to do."""
-
-
 def class_path_of(project: Path) -> list[str]:
     """`project` is a folder, or the build file in it."""
     if not project.exists():
-        raise ProjectError(f"the Java project {project} does not exist; correct the path")
+        raise FileNotFoundError(f"the Java project {project} does not exist; correct the path")
     names = [project.name] if project.is_file() else os.listdir(project)
     folder = project.parent if project.is_file() else project
-    if any(name in _GRADLE_FILES for name in names):
-        entries = _ask_gradle(folder)
-    elif "pom.xml" in names:
-        entries = _ask_maven(folder)
-    else:
-        raise ProjectError(
+    build_file = next((name for name in (*_GRADLE_FILES, "pom.xml") if name in names), None)
+    if build_file is None:
+        raise ValueError(
             f"{project} is not a Gradle or Maven project; give the folder that holds "
             "build.gradle, build.gradle.kts or pom.xml"
         )
+    with open(folder / build_file, "rb") as file:
+        _platform.lock(file)  # two builds in one folder would spoil each other's output
+        entries = _ask_maven(folder) if build_file == "pom.xml" else _ask_gradle(folder)
     # Both tools also list output folders for which there were no sources.
     return [entry for entry in dict.fromkeys(entries) if os.path.exists(entry)]
 
@@ -60,9 +58,11 @@ def _ask_gradle(folder: Path) -> list[str]:
         script = Path(scratch, "packcall.gradle")
         script.write_text(_GRADLE_INIT_SCRIPT, encoding="utf-8")
         options = ["--quiet", "--init-script", str(script), f"-PpackcallAnswers={scratch}"]
-        _run([*_tool("gradle", folder), *options, "packcallClasspath"], folder)
+        _build("gradle", folder, *options, "packcallClasspath")
         return [
-            entry for file in sorted(Path(scratch).glob("*.classpath")) for entry in _read(file)
+            entry
+            for file in sorted(Path(scratch).glob("*.classpath"))
+            for entry in read_entries(file)
         ]
 
 
@@ -70,16 +70,21 @@ def _ask_maven(folder: Path) -> list[str]:
     for stale in folder.rglob(_MAVEN_ANSWER):
         stale.unlink()
     options = ["--quiet", "--batch-mode", f"-Dmdep.outputFile={_MAVEN_ANSWER}"]
-    _run([*_tool("mvn", folder), *options, "test-compile", "dependency:build-classpath"], folder)
+    _build("mvn", folder, *options, "test-compile", "dependency:build-classpath")
     entries = []
     for answer in sorted(folder.rglob(_MAVEN_ANSWER)):
         entries += [str(answer.with_name(name)) for name in ("test-classes", "classes")]
-        entries += _read(answer)
+        entries += read_entries(answer)
     return entries
 
 
-def _read(answer: Path) -> list[str]:
+def read_entries(answer: Path) -> list[str]:
     return answer.read_text(encoding="utf-8").strip().split(os.pathsep)
+
+
+def _build(tool: str, folder: Path, *arguments: str) -> None:
+    failure = f"could not build {folder}; fix this and run again"
+    run([*_tool(tool, folder), *arguments], folder, failure)
 
 
 def _tool(name: str, folder: Path) -> list[str]:
@@ -91,13 +96,14 @@ def _tool(name: str, folder: Path) -> list[str]:
             break
     if found := shutil.which(name):
         return [found]
-    raise ProjectError(
+    raise RuntimeError(
         f"{folder} has no {name}w, and {name} is not on PATH; install it, or list the built "
-        "classes and jars in packcall_classpath"
+        "classes and jars on the class path"
     )
 
 
-def _run(command: list[str], folder: Path) -> None:
+def run(command: list[str], folder: Path, failure: str) -> None:
+    """Raises RuntimeError with the tool's name, `failure` and the end of its output."""
     name = os.path.basename(command[command[0] == "sh"])
     try:
         done = subprocess.run(
@@ -110,7 +116,7 @@ def _run(command: list[str], folder: Path) -> None:
             timeout=_TIME_LIMIT_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise ProjectError(f"{name} did not finish in {folder}; try it there: {error}") from error
+        raise RuntimeError(f"{name} did not finish in {folder}; try it there: {error}") from error
     if done.returncode != 0:
         tail = "\n".join(done.stdout.strip().splitlines()[-_LINES_SHOWN:])
-        raise ProjectError(f"{name} could not build {folder}; fix this and run again:\n{tail}")
+        raise RuntimeError(f"{name} {failure}:\n{tail}")
