@@ -59,7 +59,8 @@ class _Recorder:
         if report.failed:
             earlier = f"{case.report}\n\n" if case.outcome == "failed" else ""
             case.outcome, case.report = "failed", earlier + report.longreprtext
-        elif report.skipped:
+        # A subtest's report has a context, and its case goes on after a skip.
+        elif report.skipped and case.outcome != "failed" and not hasattr(report, "context"):
             case.outcome = "skipped"
             expected = f"xfail: {getattr(report, 'wasxfail', '')}"
             case.report = report.longrepr[2] if isinstance(report.longrepr, tuple) else expected

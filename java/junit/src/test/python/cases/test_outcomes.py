@@ -25,5 +25,23 @@ def test_skips():
     pytest.skip("not today")
 
 
+def test_a_subtest_fails_and_one_skips(subtests):
+    with subtests.test():
+        pytest.fail("the first")
+    with subtests.test():
+        pytest.skip("the second")
+
+
+def test_a_subtest_fails_and_the_case_skips(subtests):
+    with subtests.test():
+        pytest.fail("the first")
+    pytest.skip("the rest")
+
+
+def test_a_subtest_skips(subtests):
+    with subtests.test():
+        pytest.skip("only this")
+
+
 def test_leaks():
     kept.append(Function.convertFunc(print))

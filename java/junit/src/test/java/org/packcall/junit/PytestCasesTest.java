@@ -43,6 +43,9 @@ class PytestCasesTest {
     assertEquals("SUCCESSFUL", outcomes.get("test_sees_the_test_classes"));
     assertMentions(outcomes.get("test_fails"), "FAILED", "assert 4 == 5", "test_outcomes.py:");
     assertMentions(outcomes.get("test_skips"), "ABORTED", "not today");
+    assertMentions(outcomes.get("test_a_subtest_fails_and_one_skips"), "FAILED", "the first");
+    assertMentions(outcomes.get("test_a_subtest_fails_and_the_case_skips"), "FAILED", "the first");
+    assertEquals("SUCCESSFUL", outcomes.get("test_a_subtest_skips"));
     assertMentions(outcomes.get("test_leaks"), "FAILED", "1 handle(s)");
   }
 
