@@ -17,7 +17,7 @@ TYPE_START = re.compile(
 COMMENTED = re.compile(r"^ *(\S.*?) +(?:#|//) (.*)", re.MULTILINE)
 VALUE = re.compile(r"""-?\d|["'\[{]|(true|false|null|none)$""", re.IGNORECASE)
 # A download, or a package that the quick suite lacks.
-SLOW = re.compile(r"Xenova/|\.requirements\(|(import|from) (sklearn|torch|tvm)")
+SLOW = re.compile(r"Xenova/|maven=|\.requirements\(|(import|from) (sklearn|torch|tvm)")
 
 
 def blocks(page, language):

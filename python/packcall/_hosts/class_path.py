@@ -41,12 +41,13 @@ def _expand(entry: str | os.PathLike[str]) -> list[str]:
     if base == path:
         return [str(path)]
     pattern = str(path.relative_to(base))
+    is_folder_of_jars = pattern == "*" and base.is_dir()  # which java takes even if it is empty
     names = (
-        os.listdir(base) if pattern == "*" else glob.glob(pattern, root_dir=base, recursive=True)
+        os.listdir(base) if is_folder_of_jars else glob.glob(pattern, root_dir=base, recursive=True)
     )
     if pattern.endswith("*"):  # as for java, it means the jars
         names = [name for name in names if name.lower().endswith(".jar")]
-    if not names and pattern != "*":  # java, too, takes a folder that has no jars
+    if not names and not is_folder_of_jars:
         problem = "does not exist" if glob.escape(pattern) == pattern else "matches nothing"
         raise FileNotFoundError(f"the class path entry {path} {problem}; build it first")
     return [str(base / name) for name in sorted(names)]
