@@ -51,7 +51,7 @@ def test_settings_and_flags(project):
         """
         [tool.pytest.ini_options]
         packcall_classpath = ["InFolder", "my libs/*"]
-        packcall_jvm_options = ["-Done=two words", "-Dtwo=setting"]
+        packcall_jvm_options = ["-Done=two words", "-Dtwo=setting", "-da:InJar"]
         """,
     )
     project.write(
@@ -60,6 +60,8 @@ def test_settings_and_flags(project):
         def test_it(java):
             assert java("List.of(new InFolder(), new InJar(), new FromFlag()).size()") == 3
             assert java('System.getProperty("one") + System.getProperty("two")') == "two wordsflag"
+            assert java("InFolder.class.desiredAssertionStatus()")
+            assert not java("InJar.class.desiredAssertionStatus()")
         """,
     )
     flags = ["--packcall-classpath=../FromFlag", "--packcall-jvm-option=-Dtwo=flag"]
@@ -103,7 +105,7 @@ def test_a_maven_project_and_its_compile_errors(project):
         ("--packcall-classpath=build/x.jar", {}, "'build/x.jar' in --packcall-classpath matches"),
         ("--packcall-classpath=empty/*", {}, "build it first"),
         ("--packcall-jvm-option=Xmx1g", {}, "does not start with '-'"),
-        ("--packcall-jvm-option=-Xwrong", {}, "did not start with the options ['-Xwrong']"),
+        ("--packcall-jvm-option=-Xwrong", {}, "did not start with the options ['-ea', '-Xwrong']"),
         ("--packcall-project=absent", {}, "absent does not exist"),
         ("--packcall-project=empty", {}, "is not a Gradle or Maven project"),
         ("--packcall-project=.", {"PATH": os.devnull}, "has no mvnw, and mvn is not on PATH"),

@@ -4,6 +4,7 @@ import pytest
 
 USER_TESTS = r'''
 import asyncio
+import logging
 import sys
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ import pytest
 
 import packcall
 from packcall import Function
-from packcall.testing import Call, JavaCompileError
+from packcall.testing import Call, Fakes, JavaCompileError
 
 Function.register("app.double", lambda x: 2 * x)
 
@@ -155,6 +156,44 @@ def test_fakes(java, fakes):
         fakes.fake("app.double", print, returns=1)
 
 
+def test_fakes_as_a_context_manager(fakes):
+    for example in (Fakes(), fakes, fakes):
+        with pytest.raises(KeyError), example as entered:
+            fake = entered.fake("app.double", returns=0)
+            with entered:
+                entered.fake("app.double", returns=1)
+            Function.register("app.once", print)
+            assert Function.require("app.double")(4) == 0
+            raise KeyError
+        assert fake.args == [(4,)]
+        assert Function.require("app.double")(4) == 8
+
+
+def test_logs(java, caplog):
+    log = java("""a -> {
+        var jul = java.util.logging.Logger.getLogger("shop.cart");
+        jul.fine("fine");
+        jul.log(java.util.logging.Level.WARNING, "{0}% off", "ten");
+        System.getLogger("bank").log(System.Logger.Level.ERROR, "lost", new Error("cause"));
+        return jul.isLoggable(java.util.logging.Level.FINE);
+    }""")
+    loud = [("shop.cart", logging.WARNING, "ten% off"), ("bank", logging.ERROR, "lost")]
+    with caplog.at_level(logging.DEBUG, logger="shop"):
+        assert log()
+    assert not log()
+    assert caplog.record_tuples == [("shop.cart", logging.DEBUG, "fine"), *loud, *loud]
+    assert "java.lang.Error: cause\n\tat Snippet." in caplog.text
+
+
+def test_logs_that_python_sends_to_java_do_not_come_back(java, caplog):
+    java("""
+        try (Python py = Python.builder().routeLogging().start()) {
+          py.exec("import logging; logging.getLogger('shop').warning('once')");
+        }
+    """)
+    assert caplog.messages == ["once"]
+
+
 def test_null_checks_do_not_wake_faulthandler(java):
     assert java("""
         int caught = 0;
@@ -169,7 +208,13 @@ def test_null_checks_do_not_wake_faulthandler(java):
 
 @pytest.mark.parametrize(
     ("arguments", "environment"),
-    [([], {}), (["-n", "2"], {"PYTHONFAULTHANDLER": "1", "LC_ALL": "C"})],
+    [
+        ([], {}),
+        (
+            ["-n", "2", "-o", "packcall_convert_strings=1"],
+            {"PYTHONFAULTHANDLER": "1", "LC_ALL": "C"},
+        ),
+    ],
     ids=["default", "xdist"],
 )
 def test_a_users_suite_passes(project, arguments, environment):
@@ -178,7 +223,7 @@ def test_a_users_suite_passes(project, arguments, environment):
     project.write("registers_on_import.py", f"{register}('app.imported', lambda: 'kept')")
     project.write("fails_on_import.py", f"{register}('app.half', print)\n1 / 0")
     output = project.pytest("-W", "error", *arguments, environment=environment)
-    assert "\n28 passed in " in output
+    assert "\n31 passed in " in output
     assert output.endswith("exit status 0")
     assert "Fatal Python error" not in output
 

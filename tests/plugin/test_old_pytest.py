@@ -23,6 +23,14 @@ def test_frames(java):
 
 def test_leak():
     kept.append(Function.convertFunc(print))
+
+def test_logs_and_threads(java, caplog):
+    java('System.getLogger("shop").log(System.Logger.Level.ERROR, "lost");')
+    assert caplog.messages == ["lost"]
+    java("var thread = new Thread(() -> { throw new Error(); }); thread.start(); thread.join();")
+
+def test_exit(java):
+    java("System.exit(0);")
 """
 
 
@@ -39,5 +47,7 @@ def test_it_works_under(project, tmp_path_factory, requirements):
     options = ["-p", "packcall.testing.plugin", "--assert=plain"]
     output = project.python("-m", "pytest", *options, environment=environment)
     assert requirements.split()[0].replace("==", "-") in output
-    assert "1 failed, 3 passed" in output and "1 error" in output, output
+    assert "2 failed, 4 passed" in output and "1 error" in output, output
     assert "Java and Python frames" in output and "1 handle(s) unreleased" in output
+    assert "PytestUnhandledThreadExceptionWarning" in output
+    assert "FAILED test_sample.py::test_exit" in output and output.endswith("exit status 1")

@@ -69,6 +69,13 @@ def tidy():
 def test_released_by_a_fixture(tidy):
     tidy.append(Function.convertFunc(print))
 
+def test_uncaught(java):
+    java("""
+        Thread thread = new Thread(() -> { throw new IllegalStateException("lost"); }, "courier");
+        thread.start();
+        thread.join();
+    """)
+
 def test_fails_while_holding():
     with_no_release = Function.convertFunc(print)
     assert with_no_release is None
@@ -131,6 +138,13 @@ def test_a_java_error_shows_the_python_frames_between(output):
 
 def test_a_plain_failure_gets_no_extra_section(output):
     assert "Java and Python frames" not in section(output, "test_python_only")
+
+
+def test_an_uncaught_exception_in_a_java_thread_is_a_warning(output):
+    warning = output.partition("= warnings summary =")[2].partition("test_it.py::test_uncaught")[2]
+    assert "PytestUnhandledThreadExceptionWarning: Exception in thread courier" in warning
+    assert "java.lang.IllegalStateException: lost" in warning
+    assert f"(test_it.py:{line_of('new Thread')})" in warning
 
 
 def test_only_the_tests_that_leak_are_blamed(output):

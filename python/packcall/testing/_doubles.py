@@ -9,6 +9,7 @@ from typing import Any
 
 from packcall._core.function import Function
 from packcall._hosts.peer import adapt
+from packcall.testing._isolation import SavedRegistry
 
 _HIDE_FRAMES = True
 
@@ -69,11 +70,20 @@ async def _awaited(call: Call, pending: Awaitable[Any]) -> Any:
 class Fakes:
     """Replaces registered functions for both languages, until the registry is restored.
 
+    The `fakes` fixture restores it after the test, and `with Fakes() as fakes:` after the block.
     A handle that was looked up earlier keeps calling the original.
     """
 
     def __init__(self) -> None:
         self._spies: list[Spy] = []
+        self._saved: list[SavedRegistry] = []
+
+    def __enter__(self) -> Fakes:
+        self._saved.append(SavedRegistry())
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self._saved.pop().restore()
 
     def spy(self, name: str) -> Spy:
         """Records the calls of the function `name`, which still does the work.

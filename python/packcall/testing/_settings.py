@@ -12,6 +12,7 @@ import pytest
 
 from packcall import _platform
 from packcall._hosts.class_path import resolve
+from packcall.testing import _jacoco
 
 
 def declare(parser: pytest.Parser) -> None:
@@ -35,7 +36,16 @@ def declare(parser: pytest.Parser) -> None:
         metavar="DIR",
         help="a Gradle or Maven project to build and take the test class path from",
     )
+    group.addoption(
+        "--packcall-jacoco",
+        metavar="DIR",
+        help="measure Java's coverage with JaCoCo, and write the report in this folder",
+    )
     parser.addini("packcall_classpath", "folders, jars or patterns for the JVM", type="linelist")
+    parser.addini("packcall_maven", "Maven coordinates for the JVM", type="args")
+    parser.addini(
+        "packcall_convert_strings", "JPype returns str for a String", type="bool", default=False
+    )
     parser.addini("packcall_jvm_options", "options for the JVM", type="args")
     parser.addini("packcall_project", "a Gradle or Maven project that gives the class path")
     parser.addini(
@@ -49,7 +59,19 @@ def declare(parser: pytest.Parser) -> None:
 def jvm_options(config: pytest.Config) -> list[str]:
     """Flags come last, as the JVM takes the last of two that conflict."""
     flags = [part for flag in config.getoption("packcall_jvm_option") for part in shlex.split(flag)]
-    return [*config.getini("packcall_jvm_options"), *flags]
+    return ["-ea", *coverage_options(config), *config.getini("packcall_jvm_options"), *flags]
+
+
+def coverage_folder(config: pytest.Config) -> Path | None:
+    flag = config.getoption("packcall_jacoco")
+    return Path(os.path.normpath(config.invocation_params.dir / flag)) if flag else None
+
+
+def coverage_options(config: pytest.Config) -> list[str]:
+    """JaCoCo's agent, if it is asked for. Any JVM that has it and exits in good order before the
+    session ends counts in the report."""
+    folder = coverage_folder(config)
+    return [_jacoco.agent_option(folder)] if folder else []
 
 
 def class_path(config: pytest.Config, temporary: pytest.TempPathFactory) -> list[str]:
@@ -61,12 +83,16 @@ def class_path(config: pytest.Config, temporary: pytest.TempPathFactory) -> list
         *_expand(config.getini("packcall_classpath"), root, "packcall_classpath"),
     ]
     flag, setting = config.getoption("packcall_project"), config.getini("packcall_project")
-    if not (flag or setting):
-        return entries
-    project = Path(os.path.normpath(here / flag if flag else root / setting))
-    if hasattr(config, "workerinput"):
-        return entries + _build_once(project, temporary.getbasetemp().parent)
-    return entries + resolve(project=project)
+    built = []
+    if flag or setting:
+        project = Path(os.path.normpath(here / flag if flag else root / setting))
+        if hasattr(config, "workerinput"):
+            built = _build_once(project, temporary.getbasetemp().parent)
+        else:
+            built = resolve(project=project)
+    if folder := coverage_folder(config):
+        _jacoco.report_on(folder, entries, built)
+    return [*entries, *built, *resolve(maven=config.getini("packcall_maven"))]
 
 
 def _expand(listed: list[str], base: Path, origin: str) -> list[str]:

@@ -14,10 +14,14 @@ import pytest
 import packcall
 from packcall._hosts.embedded import jpype_bridge
 from packcall.testing import Fakes, _frames, _settings
+from packcall.testing._exit import ExitGuard
 from packcall.testing._isolation import SavedRegistry
+from packcall.testing._jacoco import Coverage
 from packcall.testing._leaks import LeakCheck
+from packcall.testing._logs import java_logs_through_python
 from packcall.testing._output import java_output_through_python
 from packcall.testing._snippets import Snippets
+from packcall.testing._uncaught import uncaught_exceptions_through_python
 
 __all__ = ["fakes", "java", "jvm"]
 
@@ -30,6 +34,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "allow_leaks: the test may leave packcall handles open")
+    config.pluginmanager.register(ExitGuard(config))
+    if folder := _settings.coverage_folder(config):
+        config.pluginmanager.register(Coverage(folder, hasattr(config, "workerinput")))
 
 
 @pytest.fixture(scope="session")
@@ -38,14 +45,20 @@ def jvm(pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory) -
     problem = None
     try:
         entries = _settings.class_path(pytestconfig, tmp_path_factory)
-        packcall.start_jvm(entries, _settings.jvm_options(pytestconfig))
+        strings = pytestconfig.getini("packcall_convert_strings") or None
+        packcall.start_jvm(entries, _settings.jvm_options(pytestconfig), convert_strings=strings)
     except (OSError, RuntimeError, ValueError) as error:
         problem = f"the jvm fixture cannot start: {error}"
     if problem:  # outside the handler, so that the message is shown once
         pytest.fail(problem, pytrace=False)
     import jpype
 
-    with pytest.MonkeyPatch.context() as patch, java_output_through_python():
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        java_output_through_python(),
+        java_logs_through_python(pytestconfig),
+        uncaught_exceptions_through_python(),
+    ):
         _frames.note_crossings(patch)
         yield _Classes(jpype)
 

@@ -11,7 +11,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from packcall import _native, _platform
@@ -23,6 +23,8 @@ _GUARDED = True
 
 _lock = threading.RLock()
 _class_path: list[str] = []
+_waiting: list[Callable[[], None]] = []
+_is_hosted = False
 
 
 def start_jvm(
@@ -69,6 +71,15 @@ def start_jvm(
             _adopt(jpype, entries)
         else:
             _launch(jpype, entries, flags, bool(convert_strings))
+
+
+def when_started(action: Callable[[], None]) -> Callable[[], None]:
+    """Runs `action` once Python hosts a JVM, which may be now. The result withdraws it."""
+    with _lock:
+        _waiting.append(action)
+        if _is_hosted:
+            action()
+    return lambda: _waiting.remove(action)
 
 
 def _check_strings(jpype: Any, wanted: bool) -> None:
@@ -141,6 +152,7 @@ def _adopt(jpype: Any, entries: list[str]) -> None:
 
 
 def _connect(jpype: Any, flags: list[str]) -> None:
+    global _is_hosted
     signals.guard(java_is_host=False)
     if _stack_size(flags) < 6 << 20:
         blas.hold_to_one_thread()
@@ -158,6 +170,9 @@ def _connect(jpype: Any, flags: list[str]) -> None:
     atexit.register(_stop, jpype)
     if threading.current_thread() is threading.main_thread():
         _interrupt_java_on_ctrl_c()
+    _is_hosted = True
+    for action in _waiting:
+        action()
 
 
 def _stack_size(flags: list[str]) -> int:
