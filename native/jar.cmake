@@ -24,7 +24,8 @@ get_filename_component(root "${CMAKE_SOURCE_DIR}/.." ABSOLUTE)
 set(PACKCALL_JAR "${CMAKE_BINARY_DIR}/packcall.jar")
 set(classes "${CMAKE_BINARY_DIR}/classes")
 file(GLOB_RECURSE java_sources CONFIGURE_DEPENDS "${root}/java/core/src/main/java/*.java")
-file(WRITE "${CMAKE_BINARY_DIR}/MANIFEST.MF" "Implementation-Version: ${SKBUILD_PROJECT_VERSION}\n")
+file(WRITE "${CMAKE_BINARY_DIR}/MANIFEST.MF" "Implementation-Version: ${SKBUILD_PROJECT_VERSION}\n"
+                                             "Premain-Class: org.packcall.internal.gateway.Entrances\n")
 file(WRITE "${CMAKE_BINARY_DIR}/python-sources.version" "${SKBUILD_PROJECT_VERSION}")
 
 # The jar carries what `pip install` needs, by the list that Gradle reads too. See OwnPackage.java.

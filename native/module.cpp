@@ -46,9 +46,13 @@ PyObject* note_new_tracer(PyObject*, PyObject*) {
   Py_RETURN_NONE;
 }
 
+PyObject* set_call_id(PyObject*, PyObject* id) {
+  current_thread().call_id = static_cast<uint32_t>(PyLong_AsUnsignedLongMask(id));
+  return PyErr_Occurred() ? nullptr : Py_NewRef(Py_None);
+}
+
 PyMethodDef functions[] = {
     {"add_to_class_path", add_to_class_path, METH_O, nullptr},
-    {"at_crossings", at_crossings, METH_O, nullptr},
     {"caller", RunningCall::caller, METH_NOARGS, nullptr},
     {"can_describe_tensor", can_describe_tensor, METH_VARARGS, nullptr},
     {"convert_reply", convert_reply, METH_VARARGS, nullptr},
@@ -69,6 +73,8 @@ PyMethodDef functions[] = {
     {"restore_handlers", restore_handlers, METH_O, nullptr},
     {"save_handlers", save_handlers, METH_O, nullptr},
     {"serve_channel", serve_channel, METH_VARARGS, nullptr},
+    {"set_call_id", set_call_id, METH_O, nullptr},
+    {"translate_errors", translate_errors, METH_VARARGS, nullptr},
     {"trim_heap", return_free_memory, METH_NOARGS, nullptr},
     {"use_channels", use_channels, METH_VARARGS, nullptr},
     {"watch_parent", watch_parent, METH_VARARGS, nullptr},

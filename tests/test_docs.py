@@ -117,5 +117,6 @@ def test_the_built_ins_are_as_listed():
     added = names_in(r'(?:builtins\.add\(|if name == )"(\w+)"', *hosts)
     assert of_python == {*builtins._TABLE, *builtins._LATE, *added}
     internal = ROOT / "java/core/src/main/java/org/packcall/internal"
-    tables = [*internal.rglob("*Builtins.java"), internal / "pool/Worker.java"]
+    peers = ("core/Peer.java", "carrier/LinkedPeer.java", "gateway/Client.java")
+    tables = [*internal.rglob("*Builtins.java"), *(internal / name for name in peers)]
     assert of_java == names_in(r'(?:case |name\.equals\()"(\w+)"', *tables)

@@ -15,8 +15,9 @@ RING = {"api", "core", "tensor", "convert", "table", "bind"}
 LOWEST = {"wire", "util"}
 # What each part may use, besides itself and the exceptions.
 BENEATH = {
-    "Startup": {"embed", "pool", "pool.local", "carrier", "env", *RING, *LOWEST},
+    "Startup": {"embed", "gateway", "pool", "pool.local", "carrier", "env", *RING, *LOWEST},
     "embed": {"env", *RING, *LOWEST},
+    "gateway": {"pool.local", "carrier", *RING, *LOWEST},
     "pool": {"carrier", *RING, *LOWEST},
     "pool.local": {"carrier", "env", *RING, *LOWEST},
     "carrier": {*RING, *LOWEST},
@@ -35,7 +36,7 @@ def part(name):
     if simple == "Failures" or simple.endswith("Exception"):
         return "exceptions"
     if package in ("", "internal"):
-        return "Startup" if simple == "Startup" else "api"
+        return "Startup" if simple in ("Startup", "Gateway") else "api"
     return package.removeprefix("internal.")
 
 
@@ -49,7 +50,8 @@ def test_packages_depend_one_way():
         for user, used in edges
         if part(used) not in {part(user), "exceptions", *BENEATH[part(user)]}
     ]
-    assert upward == [ONLY_UPWARD_EDGE]
+    rule = "a class may use only the parts beneath its own in docs/architecture.md's code map"
+    assert upward == [ONLY_UPWARD_EDGE], f"{rule}; these (user, used) do not: {upward}"
 
 
 def files_with(pattern):

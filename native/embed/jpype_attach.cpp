@@ -48,6 +48,43 @@ PyObject* add_to_class_path(PyObject*, PyObject* path) {
   return PyBool_FromLong(added);
 }
 
+namespace {
+
+PyObject* translate = nullptr;
+
+template <int kType>
+struct Translating {
+  static inline ternaryfunc own_call = nullptr;
+
+  static PyObject* call(PyObject* self, PyObject* args, PyObject* keywords) {
+    if (PyObject* result = own_call(self, args, keywords)) return result;
+    PyRef error = take_exception();
+    PyRef translated = PyRef::take(PyObject_CallOneArg(translate, error.get()));
+    if (!translated && !PyErr_ExceptionMatches(PyExc_Exception)) return nullptr;
+    PyErr_Clear();
+    raise_exception(std::move(translated ? translated : error));
+    return nullptr;
+  }
+
+  static void install(PyTypeObject* type) {
+    if (!own_call) own_call = std::exchange(type->tp_call, call);
+  }
+};
+
+}  // namespace
+
+PyObject* translate_errors(PyObject*, PyObject* args) {
+  PyTypeObject *methods, *classes;
+  PyObject* action;
+  if (!PyArg_ParseTuple(args, "O!O!O", &PyType_Type, &methods, &PyType_Type, &classes, &action)) {
+    return nullptr;
+  }
+  Py_XSETREF(translate, Py_NewRef(action));
+  Translating<0>::install(methods);
+  Translating<1>::install(classes);
+  Py_RETURN_NONE;
+}
+
 }  // namespace packcall
 
 // Given this library as its "JVM", jpype.startJVM gets the running one through the public API.

@@ -17,4 +17,8 @@ JNIEnv* current_env(bool& attached);
 // Python: add_to_class_path(path) -> bool, for a JVM that is already running.
 PyObject* add_to_class_path(PyObject* module, PyObject* path);
 
+// Python: translate_errors(method_type, class_type, translate). Whatever a call of an instance of
+// either type raises is replaced by what `translate` returns for it. JPype has no such hook.
+PyObject* translate_errors(PyObject* module, PyObject* args);
+
 }  // namespace packcall

@@ -15,14 +15,12 @@
 
 namespace packcall {
 
-Doorbell::~Doorbell() { close(socket_); }
-
 void Doorbell::ring() { send(socket_, "!", 1, MSG_NOSIGNAL | MSG_DONTWAIT); }
 
-bool Doorbell::wait() {
+Doorbell::Heard Doorbell::wait() {
   char rings[64];
   ssize_t count = read(socket_, rings, sizeof rings);
-  return count > 0 || (count < 0 && errno == EINTR);
+  return count > 0 ? kRing : count < 0 && (errno == EINTR || errno == EAGAIN) ? kSilence : kClosed;
 }
 
 void* map_shared(int file, size_t size) {

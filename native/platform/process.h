@@ -6,17 +6,16 @@
 
 namespace packcall {
 
-// One end of a connection on which two processes wake each other. It closes the socket.
+// One end of a connection on which two processes wake each other.
 class Doorbell {
  public:
   explicit Doorbell(int socket) : socket_(socket) {}
-  Doorbell(const Doorbell&) = delete;
-  ~Doorbell();
 
   // Never blocks.
   void ring();
-  // May return without a ring. False once the other end has closed.
-  bool wait();
+  // Silence follows a signal, or the socket's time limit.
+  enum Heard { kRing, kSilence, kClosed };
+  Heard wait();
 
  private:
   int socket_;

@@ -6,6 +6,7 @@
 namespace packcall {
 
 bool forked = false;
+unsigned fork_depth = 0;
 std::atomic<bool> exiting{false};
 std::atomic<bool> jvm_exiting{false};
 
@@ -63,7 +64,10 @@ void free_record(void* record) {
 
 void init_threads() {
   pthread_key_create(&record_key, free_record);
-  pthread_atfork(nullptr, nullptr, [] { forked = true; });
+  pthread_atfork(nullptr, nullptr, [] {
+    forked = true;
+    ++fork_depth;
+  });
 }
 
 bool start_thread(void* (*body)(void*), size_t stack_bytes) {

@@ -11,6 +11,8 @@ namespace packcall {
 
 // True in the child of a fork.
 extern bool forked;
+// How many forks lie between this process and the one that loaded the library.
+extern unsigned fork_depth;
 // True once Python has begun to exit; Java threads must then stay out.
 extern std::atomic<bool> exiting;
 // True once the JVM has begun to exit. It may then freeze a thread that holds the GIL.
@@ -36,6 +38,7 @@ struct ThreadRecord {
   int depth;
   bool checked;
   unsigned tracer_version;
+  uint32_t call_id;          // of its calls to Java, by which they can be interrupted; or 0
   PyThreadState* own_state;  // for a thread that Python did not start
   void* jni;                 // its JNIEnv, while Java has called in
 };

@@ -224,7 +224,7 @@ void dispatch(Peer* peer, ThreadRecord& thread, const uint8_t* message, size_t s
 
 PyObject* upcall(Peer* peer, uint64_t target, PyObject* const* args, size_t positional,
                  PyObject* keywords) {
-  if (forked) {
+  if (peer->state->fork_depth != fork_depth) {
     return fail(PyExc_RuntimeError,
                 "Java cannot be called from a forked process, which has none of the JVM's "
                 "threads; use multiprocessing.get_context('spawn')");
@@ -241,6 +241,7 @@ PyObject* upcall(Peer* peer, uint64_t target, PyObject* const* args, size_t posi
     out.expects_write_back = true;
     if (write_arguments(peer, out, args, positional, keywords)) {
       out.seal(kCall, 0, keyword_count, positional, target);
+      reinterpret_cast<Header*>(message.data())->call_id = current_thread().call_id;
       if (transport->exchange(peer, lease, message)) result = read_reply(peer, message, out);
     }
   }

@@ -51,6 +51,25 @@ PyObject* peer_cancel(PyObject* self, PyObject* args) {
   return RunningCall::cancel(as_peer(self), static_cast<uint32_t>(call_id), exception_type, plan);
 }
 
+PyObject* peer_run_as_call(PyObject* self, PyObject* args) {
+  unsigned call_id;
+  PyObject* function;
+  if (!PyArg_ParseTuple(args, "IO", &call_id, &function)) return nullptr;
+  RunningCall running(as_peer(self), call_id);
+  return PyObject_CallNoArgs(function);
+}
+
+PyObject* peer_at_crossings(PyObject* self, PyObject* action) {
+  PyRef earlier = std::exchange(as_peer(self)->state->crossing_action,
+                                action == Py_None ? PyRef() : PyRef::borrow(action));
+  Py_RETURN_NONE;
+}
+
+PyObject* peer_drop_exports(PyObject* self, PyObject*) {
+  HandleTable dropped = std::exchange(as_peer(self)->state->exports, {});
+  Py_RETURN_NONE;
+}
+
 PyObject* peer_hold_java(PyObject* self, PyObject* wanted) {
   Transport* transport = transport_of(as_peer(self));
   if (!transport) return nullptr;
@@ -70,6 +89,10 @@ PyMethodDef peer_methods[] = {
     {"call_java", as_method(peer_call_java), METH_FASTCALL, "Call a built-in of the Java side."},
     {"dispatch", peer_dispatch, METH_O, "Answer one message, given and returned as bytes."},
     {"raise_in_call", peer_cancel, METH_VARARGS, "Stop a running call; give its thread id or 0."},
+    {"run_as_call", peer_run_as_call, METH_VARARGS,
+     "Run a function as a call that can be stopped."},
+    {"at_crossings", peer_at_crossings, METH_O, "Set what runs as a channel's messages cross."},
+    {"drop_exports", peer_drop_exports, METH_NOARGS, "Free what a JVM that has gone was holding."},
     {"hold_java", peer_hold_java, METH_O, "Set whether the Java library must stay loaded."},
     {"drop_if_unloaded", peer_drop_if_unloaded, METH_NOARGS, "Free what an unloaded one held."},
     {},

@@ -1,6 +1,7 @@
 // Python's end of a connection to one copy of the Java library, and its references into Java.
 #pragma once
 
+#include "platform/threads.h"
 #include "python/handles.h"
 #include "wire/frame.h"
 
@@ -40,7 +41,9 @@ struct PeerState {
   HandleTable exports;
   std::vector<Release> releases;  // ride on the next message
   std::atomic<bool> has_releases{false};
-  std::unique_ptr<Transport> transport;  // given by the host that made the peer
+  std::unique_ptr<Transport> transport;        // given by the host that made the peer
+  unsigned fork_depth = packcall::fork_depth;  // of the process that it was made in
+  PyRef crossing_action;
   bool shares_addresses = false;
   bool abandoned = false;
 };

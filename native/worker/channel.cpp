@@ -36,11 +36,19 @@ struct Mailbox {
 };
 static_assert(offsetof(Mailbox, chunk) == 320);
 
-// Used by one thread at a time. Nothing here needs the GIL; false means that Java has gone.
+// Used by one thread at a time. It sends and receives without the GIL; false means that the wait
+// has ended with no message.
 class Channel {
  public:
-  Channel(int socket, Mailbox* mailbox) : doorbell_(socket), mailbox_(mailbox) {}
+  Channel(PyRef socket, int descriptor, Mailbox* mailbox, uint32_t id)
+      : call_id(id), socket_(std::move(socket)), doorbell_(descriptor), mailbox_(mailbox) {}
   ~Channel() { unmap(mailbox_, sizeof(Mailbox)); }
+
+  const uint32_t call_id;
+  // Once set, it stays so.
+  bool is_broken = false;
+  // What a signal's handler has raised, for the calls whose wait it has ended. Needs the GIL.
+  PyRef interruption;
 
   bool send(const Writer& message) {
     for (size_t sent = 0;;) {
@@ -94,31 +102,58 @@ class Channel {
     spin();
     while (!arrived()) {
       mailbox_->python_asleep.store(1);
-      bool is_open = arrived() || doorbell_.wait();
+      Doorbell::Heard heard = arrived() ? Doorbell::kRing : doorbell_.wait();
       mailbox_->python_asleep.store(0);
-      if (!is_open) return false;
+      if (heard == Doorbell::kClosed && !arrived()) return false;
+      if (heard == Doorbell::kSilence && !handle_signals()) return false;
     }
     ++seen_;
     return true;
   }
 
+  bool handle_signals();
+
+  PyRef socket_;
   Doorbell doorbell_;
   Mailbox* mailbox_;
   uint32_t seen_ = 0;
   std::chrono::microseconds yielded_{};
 };
 
-// The channel of the call that this thread is part of; nested calls use it too.
-thread_local Channel* current_channel = nullptr;
+// A channel of a call that this thread is part of. Nested calls to the same peer use it too.
+struct Use {
+  Peer* peer;
+  Channel* channel;
+  Use* outer;
+  PyRef borrowed;
+};
+
+thread_local Use* innermost_use = nullptr;
+
+Channel* channel_to(Peer* peer) {
+  Use* use = innermost_use;
+  while (use && use->peer != peer) use = use->outer;
+  return use ? use->channel : nullptr;
+}
+
+// A worker's main thread serves, and its signals wait until Python code runs.
+bool Channel::handle_signals() {
+  if (!call_id) return true;
+  PyGILState_STATE gil = PyGILState_Ensure();
+  Use* waiting = std::exchange(innermost_use, nullptr);  // a handler may call Java
+  bool goes_on = PyErr_CheckSignals() == 0;
+  if (!goes_on) interruption = take_exception();
+  innermost_use = waiting;
+  PyGILState_Release(gil);
+  return goes_on;
+}
 
 Channel* as_channel(PyObject* capsule) {
   return static_cast<Channel*>(PyCapsule_GetPointer(capsule, kCapsuleName));
 }
 
-PyObject* crossing_action = nullptr;
-
-void run_crossing_action() {
-  PyRef action = PyRef::borrow(crossing_action);
+void run_crossing_action(Peer* peer) {
+  PyRef action = PyRef::borrow(peer->state->crossing_action.get());
   PyRef cancellation;
   while (!PyRef::take(PyObject_CallNoArgs(action.get()))) {
     if (cancellation || PyErr_ExceptionMatches(PyExc_Exception)) {
@@ -135,44 +170,61 @@ void run_crossing_action() {
 
 // Sends `message` if it is not empty, and answers calls until something else arrives in its place.
 bool converse(Peer* peer, Channel& channel, Writer& message) {
-  for (;;) {
-    if (crossing_action) run_crossing_action();
+  while (!channel.is_broken) {
+    if (peer->state->crossing_action) run_crossing_action(peer);
     {
       WithoutGil unlocked;
-      if (message.size() > 0 && !channel.send(message)) return false;
+      if (message.size() > 0 && !channel.send(message)) break;
       message.shrink();
-      if (!channel.receive(message)) return false;
+      if (!channel.receive(message)) break;
     }
-    if (crossing_action) run_crossing_action();
+    if (peer->state->crossing_action) run_crossing_action(peer);
     if (message.data()[0] == kReturn || message.data()[0] == kRaise) return true;
     dispatch(peer, current_thread(), message.data(), message.size(), message);
-    if (forked) exit_at_once(0);  // a forked child that returns from a call must not answer it
+    // A forked child that returns from a call must not answer it.
+    if (peer->state->fork_depth != fork_depth) exit_at_once(0);
   }
+  channel.is_broken = true;
+  return false;
 }
 
 class ChannelTransport final : public Transport {
  public:
   bool acquire(Peer* peer, Lease& lease) override {
-    if (!current_channel) {  // a thread of Python's own
+    if (!channel_to(peer)) {  // a thread of Python's own
       PyRef borrowed = call_method(peer->object(), "borrow_channel");
-      if (!borrowed || !(current_channel = as_channel(borrowed.get()))) return false;
-      lease.state = borrowed.release();
+      Channel* channel = borrowed ? as_channel(borrowed.get()) : nullptr;
+      if (!channel) return false;
+      lease.state = innermost_use = new Use{peer, channel, innermost_use, std::move(borrowed)};
     }
     lease.frame = new uint8_t[kFrameBytes];
     return true;
   }
 
   bool exchange(Peer* peer, Lease&, Writer& message) override {
-    return converse(peer, *current_channel, message) ||
-           fail(PyExc_RuntimeError, "the connection to the JVM has closed");
+    Channel& channel = *channel_to(peer);
+    auto* header = reinterpret_cast<Header*>(message.data());
+    if (!header->call_id) header->call_id = channel.call_id;
+    if (converse(peer, channel, message)) return true;
+    PyRef error = channel.interruption ? PyRef::borrow(channel.interruption.get())
+                                       : call_method(peer->object(), "explain_loss");
+    if (error) raise_exception(std::move(error));
+    return false;
   }
 
   void release(Peer* peer, Lease& lease) override {
     delete[] lease.frame;
-    if (PyRef borrowed = PyRef::take(static_cast<PyObject*>(lease.state))) {
-      current_channel = nullptr;
+    if (std::unique_ptr<Use> use{static_cast<Use*>(lease.state)}) {
+      innermost_use = use->outer;
       PyRef error = PyErr_Occurred() ? take_exception() : PyRef();
-      if (!call_method(peer->object(), "return_channel", borrowed.get())) PyErr_Clear();
+      if (!use->channel->is_broken) {
+        call_method(peer->object(), "return_channel", use->borrowed.get());
+      } else if (use->channel->interruption) {
+        PyRef id = PyRef::take(PyLong_FromUnsignedLong(use->channel->call_id));
+        if (id) call_method(peer->object(), "abandon_call", id.get());
+      }
+      PyErr_Clear();
+      use.reset();
       if (error) raise_exception(std::move(error));
     }
   }
@@ -188,28 +240,30 @@ PyObject* use_channels(PyObject*, PyObject* args) {
 }
 
 PyObject* open_channel(PyObject*, PyObject* args) {
-  int socket, file;
-  if (!PyArg_ParseTuple(args, "ii", &socket, &file)) return nullptr;
+  PyObject* socket;
+  int file;
+  unsigned call_id;
+  if (!PyArg_ParseTuple(args, "OiI", &socket, &file, &call_id)) return nullptr;
+  int descriptor = PyObject_AsFileDescriptor(socket);
+  if (descriptor < 0) return nullptr;
   void* memory = map_shared(file, sizeof(Mailbox));
   if (!memory) return PyErr_SetFromErrno(PyExc_OSError);
-  return PyCapsule_New(new Channel(socket, static_cast<Mailbox*>(memory)), kCapsuleName,
-                       [](PyObject* capsule) { delete as_channel(capsule); });
+  return PyCapsule_New(
+      new Channel(PyRef::borrow(socket), descriptor, static_cast<Mailbox*>(memory), call_id),
+      kCapsuleName, [](PyObject* capsule) { delete as_channel(capsule); });
 }
 
 PyObject* serve_channel(PyObject*, PyObject* args) {
   Peer* peer;
   PyObject* capsule;
   if (!PyArg_ParseTuple(args, "O!O", peer_type, &peer, &capsule)) return nullptr;
-  if (!(current_channel = as_channel(capsule))) return nullptr;
+  Use use{peer, as_channel(capsule), innermost_use, {}};
+  if (!use.channel) return nullptr;
+  innermost_use = &use;
   std::vector<uint8_t> frame(kChunkBytes);
   Writer message(frame.data(), frame.size());
-  converse(peer, *current_channel, message);
-  current_channel = nullptr;
-  Py_RETURN_NONE;
-}
-
-PyObject* at_crossings(PyObject*, PyObject* action) {
-  Py_XSETREF(crossing_action, action == Py_None ? nullptr : Py_NewRef(action));
+  converse(peer, *use.channel, message);
+  innermost_use = use.outer;
   Py_RETURN_NONE;
 }
 
@@ -241,7 +295,7 @@ PyObject* watch_parent(PyObject*, PyObject* args) {
   const char *first, *second;
   if (!PyArg_ParseTuple(args, "i(yy)", &lifeline, &first, &second)) return nullptr;
   std::thread([lifeline, first = std::string(first), second = std::string(second)] {
-    for (Doorbell parent(lifeline); parent.wait();) {
+    for (Doorbell parent(lifeline); parent.wait() != Doorbell::kClosed;) {
     }
     remove_folder(first);
     remove_folder(second);

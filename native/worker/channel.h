@@ -1,5 +1,5 @@
-// The worker's transport: a mailbox in shared memory, with a Unix socket as its doorbell.
-// Channel.java is the other end.
+// The transport to a JVM in another process: a mailbox in shared memory, with a Unix socket as its
+// doorbell. Channel.java is the other end.
 #pragma once
 
 #include "python/peer.h"
@@ -9,14 +9,12 @@ namespace packcall {
 // Python: use_channels(peer). Makes channels carry the peer's calls to Java.
 PyObject* use_channels(PyObject* module, PyObject* args);
 
-// Python: open_channel(socket_fd, mailbox_fd) -> capsule. Takes over the socket.
+// Python: open_channel(socket, mailbox_fd, call_id) -> capsule, which keeps the socket object.
+// Calls on it that have no id get this one.
 PyObject* open_channel(PyObject* module, PyObject* args);
 
 // Python: serve_channel(peer, capsule). Answers calls until Java closes the channel.
 PyObject* serve_channel(PyObject* module, PyObject* args);
-
-// Python: at_crossings(action or None). Has it run before each message leaves, and as each arrives.
-PyObject* at_crossings(PyObject* module, PyObject* action);
 
 // Python: map_file(fd, size) -> (address, keeper). It stays mapped while the keeper lives.
 PyObject* map_file(PyObject* module, PyObject* args);

@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from packcall._convert.typed import typed_object
     from packcall._core.context import context
     from packcall._core.device import Device
-    from packcall._core.errors import CallCancelled, JavaError
+    from packcall._core.errors import CallCancelled, CallTimeoutError, JavaError, JvmGoneError
     from packcall._core.function import Function, register
     from packcall._core.module import Module
     from packcall._core.value import TVMValue
     from packcall._hosts.embedded.jvm import start_jvm
     from packcall._hosts.embedded.live_handles import live_handle_sites, live_handles, trace_handles
+    from packcall._hosts.java_classes import implement, java_class
+    from packcall._hosts.separate.jvm import Jvm, connect, spawn_jvm
     from packcall._services.global_pool import global_avg_pool2d, global_max_pool2d
     from packcall._services.object_ref import ObjectRef
 
@@ -26,21 +28,28 @@ __version__ = "0.1.0"
 __all__ = [
     "Attrs",
     "CallCancelled",
+    "CallTimeoutError",
     "DLTensor",
     "Device",
     "Function",
     "GlobalPool2DAttrs",
     "JavaError",
+    "Jvm",
+    "JvmGoneError",
     "Module",
     "ObjectRef",
     "TVMValue",
+    "connect",
     "context",
     "global_avg_pool2d",
     "global_max_pool2d",
+    "implement",
+    "java_class",
     "live_handle_sites",
     "live_handles",
     "register",
     "register_converter",
+    "spawn_jvm",
     "start_jvm",
     "trace_handles",
     "typed_object",
@@ -51,9 +60,11 @@ _EXPORTS = {
     "_core.context": "context",
     "_core.device": "Device",
     "_convert.dlpack": "DLTensor",
-    "_core.errors": "CallCancelled JavaError",
+    "_core.errors": "CallCancelled CallTimeoutError JavaError JvmGoneError",
     "_core.function": "Function register",
     "_hosts.embedded.jvm": "start_jvm",
+    "_hosts.java_classes": "implement java_class",
+    "_hosts.separate.jvm": "Jvm connect spawn_jvm",
     "_core.module": "Module",
     "_services.object_ref": "ObjectRef",
     "_hosts.embedded.live_handles": "live_handle_sites live_handles trace_handles",

@@ -60,11 +60,32 @@ def locale_encoding() -> str:
     return str(_need("locale", "nl_langinfo", purpose)(_need("locale", "CODESET", purpose)))
 
 
-def local_socket() -> _socket.socket:
-    """An unconnected stream socket whose addresses are paths."""
+def local_family() -> int:
+    """That of the sockets whose addresses are paths."""
+    return int(_need("_socket", "AF_UNIX", "connect to another process"))
+
+
+def limit_reads(connection: _socket.socket, microseconds: int) -> None:
+    """Makes a read by native code give up after less than a second."""
     import _socket
 
-    return _socket.socket(_need("_socket", "AF_UNIX", "connect a worker"), _socket.SOCK_STREAM)
+    option = _need("_socket", "SO_RCVTIMEO", "wait for another process")
+    width = (sys.maxsize.bit_length() + 1) // 8
+    timeval = bytes(width) + microseconds.to_bytes(width, sys.byteorder)
+    connection.setsockopt(_socket.SOL_SOCKET, option, timeval)
+
+
+def short_folder() -> str:
+    """One for temporary files, whose path leaves room for a socket's name."""
+    import tempfile
+
+    return tempfile.gettempdir() if len(os.fsencode(tempfile.gettempdir())) < 70 else "/tmp"
+
+
+def kill_group(leader: int) -> None:
+    """Kills a child that has not been waited for, and what it has started."""
+    purpose = "stop a JVM"
+    _need("os", "killpg", purpose)(leader, _need("_signal", "SIGKILL", purpose))
 
 
 def lock(file: IO[Any]) -> None:

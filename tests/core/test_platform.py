@@ -14,7 +14,7 @@ from packcall._hosts.peer import Peer
     ("module", "name", "use"),
     [
         (os, "setsid", _platform.leave_process_group),
-        (_socket, "AF_UNIX", _platform.local_socket),
+        (_socket, "AF_UNIX", _platform.local_family),
         (_signal, "SIGHUP", lambda: _platform.signal_numbers("SIGINT", "SIGHUP")),
     ],
 )

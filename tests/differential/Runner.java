@@ -13,6 +13,7 @@ import java.util.Currency;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
+import java.util.concurrent.FutureTask;
 import org.packcall.Converters;
 import org.packcall.Function;
 import org.packcall.NDArray;
@@ -30,6 +31,8 @@ public final class Runner {
   private static Python py;
   private static Kinds hinted;
   private static Kinds unhinted;
+  private static Function parse;
+  private static Function finish;
 
   private final Thread caller = Thread.currentThread();
   private final List<String> log = new ArrayList<>();
@@ -50,26 +53,41 @@ public final class Runner {
 
   /** Takes the folder of subject.py, and how many workers to start. */
   public static void main(String[] args) throws Exception {
+    System.out.println(start(Path.of(args[0]), Integer.parseInt(args[1])));
+    var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+    for (String line; (line = input.readLine()) != null; ) {
+      System.out.println(answer(line));
+    }
+    py.close();
+  }
+
+  /** Returns the names of Java's zones. */
+  public static String start(Path folder, int workers) {
     Converters.register(
         Currency.class, Currency::getCurrencyCode, code -> Currency.getInstance(code.asString()));
-    Python.Builder builder = Python.builder().path(Path.of(args[0]));
-    int workers = Integer.parseInt(args[1]);
+    Python.Builder builder = Python.builder().path(folder);
     py = (workers == 0 ? builder : builder.workers(workers).callsPerWorker(2)).start();
     hinted = subject("echoes").call(true).as(Kinds.class);
     unhinted = subject("echoes").call(false).as(Kinds.class);
-    Function parse = py.function("json", "loads");
-    Function finish = subject("finish");
-    System.out.println(String.join(" ", new TreeSet<>(ZoneId.getAvailableZoneIds())));
-    var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
-    for (String line; (line = input.readLine()) != null; ) {
-      Runner runner = new Runner();
-      runner.play(parse.call(line).asList());
-      runner.read();
-      runner.log.add(runner.objects.toString());
-      runner.tensors.forEach(NDArray::release);
-      System.out.println(finish.call(runner.log).asString());
-    }
-    py.close();
+    parse = py.function("json", "loads");
+    finish = subject("finish");
+    return String.join(" ", new TreeSet<>(ZoneId.getAvailableZoneIds()));
+  }
+
+  /** On a thread of Java's own, as in the other hosts. */
+  public static String answerApart(String program) throws Exception {
+    FutureTask<String> task = new FutureTask<>(() -> answer(program));
+    new Thread(task).start();
+    return task.get();
+  }
+
+  private static String answer(String program) throws Exception {
+    Runner runner = new Runner();
+    runner.play(parse.call(program).asList());
+    runner.read();
+    runner.log.add(runner.objects.toString());
+    runner.tensors.forEach(NDArray::release);
+    return finish.call(runner.log).asString();
   }
 
   private static Function subject(String name) {

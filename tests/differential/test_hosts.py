@@ -21,6 +21,14 @@ import sys, jpype, packcall
 packcall.start_jvm(classpath=[sys.argv[1]])
 jpype.JClass("Runner").main([sys.argv[2], "0"])
 """
+SPAWNED = """
+import sys, packcall
+with packcall.spawn_jvm([sys.argv[1]]) as jvm:
+    runner = jvm.java_class("Runner")
+    print(runner.start(sys.argv[2], 0), flush=True)
+    for line in sys.stdin:
+        print(runner.answerApart(line), flush=True)
+"""
 
 
 @pytest.fixture
@@ -31,6 +39,7 @@ def hosts(compiled):
         "Java hosts Python": [*java, "0"],
         "Python hosts Java": [sys.executable, "-c", PYTHON_HOST, compiled, HERE],
         "workers": [*java, "1"],
+        "Python spawns Java": [sys.executable, "-c", SPAWNED, compiled, HERE],
     }
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     env = {**os.environ, "PYTHONHASHSEED": "0"}  # so that a set has one order

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import datetime as dt
+import operator
+import os
 import sys
-from typing import Any
+from collections.abc import Mapping, Sequence, Set
+from pathlib import Path
+from typing import Any, SupportsFloat, SupportsIndex
 
 from packcall._convert.converters import Extension
 from packcall._convert.table_hints import kind_of
@@ -12,6 +16,7 @@ from packcall._convert.table_hints import kind_of
 _HIDE_FRAMES = True
 
 ITEMS, ROWS = 8, 16  # as in Wire.java; both mean a table
+_NUMBER = 32  # as in ArgumentCoercion.java
 
 
 def as_asked(value: Any, wants: int) -> list[Any]:
@@ -21,8 +26,22 @@ def as_asked(value: Any, wants: int) -> list[Any]:
         return [_times(np, np.asarray(value))]
     if pa and isinstance(value, pa.Scalar):
         return [value.as_py()]
+    if wants == _NUMBER:
+        if np and isinstance(value, np.ndarray):
+            return []
+        if isinstance(value, SupportsIndex):
+            return [operator.index(value)]
+        return [float(value)] if isinstance(value, SupportsFloat) else []
+    if isinstance(value, os.PathLike):
+        return [Path(os.fsdecode(value))]
+    if isinstance(value, memoryview) and value.itemsize == 1:
+        return [value.tobytes()]
+    if isinstance(value, Mapping):
+        return [dict(value)]
     if not wants:
         return []
+    if isinstance(value, Sequence | Set):
+        return [list(value)]
     if np and isinstance(value, np.ndarray) and value.dtype.kind in "UTSOMm" and value.ndim:
         return [_times(np, value) if value.dtype.kind in "Mm" else value.tolist()]
     if pd and isinstance(value, pd.api.extensions.ExtensionArray):

@@ -38,7 +38,15 @@ class _Watcher:
 
     def _poll(self) -> None:
         while True:
-            key = self._peer.call_java("poll", self._finished)
+            try:
+                key = self._peer.call_java("poll", self._finished)
+            except RuntimeError:  # the JVM has gone, which each that waits will find
+                _watchers.pop(self._peer, None)
+                with self._lock:
+                    orphans, self._waiting, self._polling = self._waiting, {}, False
+                for orphan in orphans.values():
+                    orphan.set_result(None)
+                return
             with self._lock:
                 done = self._waiting.pop(key, None)
                 if key is None and not self._waiting:
@@ -51,7 +59,7 @@ class _Watcher:
 _watchers: dict[_native.Peer, _Watcher] = {}
 
 
-async def outcome(future: _native.JavaRef) -> Any:
+async def outcome(future: _native.JavaRef, prefix: str) -> Any:
     peer = future.peer
     watcher = _watchers.get(peer) or _watchers.setdefault(peer, _Watcher(peer))
     try:
@@ -59,4 +67,4 @@ async def outcome(future: _native.JavaRef) -> Any:
     except asyncio.CancelledError:
         peer.call_java("cancel", future)
         raise
-    return peer.call_java("outcome", future)
+    return peer.call_java(prefix + "outcome", future)

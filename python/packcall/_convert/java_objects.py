@@ -1,5 +1,8 @@
-"""Python's stand-ins for Java objects that it reaches through frames. They behave as JPype's do,
-so that a function gives the same answer in every host. Members.java is the other half."""
+"""Python's stand-ins for Java objects that it reaches through frames. Members.java is the twin.
+
+Those that Java passes behave as JPype's do, so that a function gives the same answer in every host.
+Those that come of `java_class` are plain: their members give what the conversion table makes.
+"""
 
 from __future__ import annotations
 
@@ -8,15 +11,17 @@ import sys
 from packcall import _native
 from packcall._convert.converters import Extension
 from packcall._core import function
-from packcall._core.errors import JavaError
+from packcall._core.errors import JavaError, did_you_mean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Generator
     from typing import Any, ClassVar, NoReturn
 
-_HIDE_FRAMES = True
+_HIDE_FRAMES = __tracebackhide__ = True
 
+PLAIN = "+"
+PLAIN_MARK = ";Plain"  # ends the description of such an object
 _REFUSALS = {"TypeError": TypeError, "AttributeError": AttributeError}
 # JPype converts the values of these modules for `==`.
 _COMPARED_WITH = {"java.time.Instant": ("datetime",), "java.math.BigDecimal": ("decimal",)}
@@ -29,35 +34,55 @@ class JavaValue:
     _peer: ClassVar[Any]
     _java_type: ClassVar[str]
     _members: ClassVar[list[frozenset[str]]]
+    _prefix: ClassVar[str] = ""
+    """Before a built-in's name; PLAIN for plain values."""
+
+    def _call(self, builtin: str, *args: Any) -> Any:
+        return self._peer.call_java(self._prefix + builtin, *args)
 
     def _ask(self, request: str, *args: Any) -> Any:
-        answer = self._peer.call_java(request, self, *map(_with_java_type, args))
+        answer = self._call(request, self._for_members(), *map(_with_java_type, args))
         if type(answer) is not list:
             return answer
-        java_type, value = answer
-        if java_type in _REFUSALS:
-            raise _REFUSALS[java_type](value)
-        return _class_for(self._peer, java_type, JavaScalar, type(value))(value)
+        label, value = answer
+        if label == "value":
+            return value
+        if label in _REFUSALS:
+            raise _REFUSALS[label](value)
+        if label == "constant":
+            return JavaConstant(*value)
+        if label == "class":
+            return java_class(self._peer, value)
+        return _class_for(self._peer, label, JavaScalar, type(value))(value)
+
+    def _for_members(self) -> object:
+        return self
 
     def _invoke(self, name: str, *args: Any) -> Any:
         return self._ask("invoke", name, *args)
 
+    def _view(self, name: str, *args: Any) -> Any:
+        """As `_invoke`, for a collection that must stay Java's."""
+        return self._ask("view", name, *args)
+
     def _methods_and_fields(self) -> list[frozenset[str]]:
         if not self._members:
-            type(self)._members = list(map(frozenset, self._peer.call_java("members", self)))
+            self._members.extend(map(frozenset, self._call("members", self._for_members())))
         return self._members
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or name == "_ref":
             raise AttributeError(name)
-        methods, fields = self._methods_and_fields()
+        methods, fields, *_ = self._methods_and_fields()  # two threads may both have asked
         # A Java name that is one of Python's keywords is written with an underscore after it.
         for spelling in (name, name.removesuffix("_")):
             if spelling in methods:
-                return JavaMethod(self, spelling)
+                method = JavaMethod(self, spelling)
+                return function.Function._make(method, spelling, True) if self._prefix else method
             if spelling in fields:
                 return self._ask("get", spelling)
-        raise AttributeError(f"{self._java_type} has no public member {name!r}")
+        advice = did_you_mean(name, methods | fields) if name[:1] != "_" else ""
+        raise AttributeError(f"{self._java_type} has no public member {name!r}{advice}")
 
 
 class JavaScalar(JavaValue):
@@ -79,7 +104,28 @@ def typed(java_type: str, value: object) -> Extension:
     return Extension("packcall.Scalar", [java_type, value])
 
 
+class JavaConstant(str):
+    """An enum constant's name, which has its methods, and is that constant to a Java method."""
+
+    _object: JavaObject
+
+    def __new__(cls, name: str, java_object: JavaObject) -> JavaConstant:
+        constant = super().__new__(cls, name)
+        constant._object = java_object
+        return constant
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._object, name)
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return str, (str(self),)
+
+
 def _with_java_type(value: Any) -> Any:
+    if type(value) is JavaConstant:
+        return value._object
     java_type = type(value).__module__ == "numpy" and _NUMPY_SCALARS.get(type(value).__name__)
     return typed(java_type, value) if java_type else value
 
@@ -96,14 +142,15 @@ class JavaObject(JavaValue):
         self._ask("set", name, value)
 
     def __dir__(self) -> list[str]:
-        methods, fields = self._methods_and_fields()
+        methods, fields, *_ = self._methods_and_fields()
         return [*super().__dir__(), *methods, *fields]
 
     def _finds(self, method: str, value: object) -> bool:
         """A value that JPype cannot make an Object of equals nothing in Java, and is in nothing."""
         kinds = (JavaValue, JavaError, str, int, float, function.Function, type(None))
         is_number = type(value).__module__ == "numpy" and not hasattr(value, "__len__")
-        return (is_number or isinstance(value, kinds)) and bool(self._invoke(method, value))
+        crosses = self._prefix or is_number or isinstance(value, kinds)
+        return bool(crosses and self._invoke(method, value))
 
     def __eq__(self, other: object) -> bool:
         if self._java_type == "java.time.Instant" and getattr(other, "tzinfo", None):
@@ -127,12 +174,62 @@ class JavaObject(JavaValue):
         raise TypeError(f"this {self._java_type} lives in the JVM, and cannot be copied or pickled")
 
 
-class JavaMethod:
+class JavaClass(JavaObject):
+    """A Java class: calling it makes an object, and its attributes are its static members."""
+
+    class_: Any
+    """The java.lang.Class."""
+
+    def _for_members(self) -> object:
+        return vars(self)["_statics"]
+
+    def __call__(self, *args: Any) -> Any:
+        return self._view("<init>", *args)
+
+    def __instancecheck__(self, value: object) -> bool:
+        value = value._object if isinstance(value, JavaConstant) else value
+        is_javas = isinstance(value, JavaObject | JavaError) or self._peer.holds(value)
+        return bool(is_javas and self._call("isInstance", self._for_members(), value))
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self.class_ == other)
+
+    def __hash__(self) -> int:
+        return hash(self.class_)
+
+    def __repr__(self) -> str:
+        return f"<java class '{self._java_type}'>"
+
+    __str__ = __repr__
+
+
+def java_class(peer: Any, name: object) -> Any:
+    """`name` may also be a class of ours or of JPype's, or a java.lang.Class."""
+    if isinstance(name, JavaClass) and name._peer is peer:
+        return name
+    found = peer.call_java(PLAIN + "class", name)
+    if found is None:
+        raise LookupError(
+            f"there is no Java class {name!r} on the class path; give its full name, and add its "
+            "jar or folder to classpath or its coordinates to maven"
+        )
+    statics, class_object, java_type = found
+    made = _class_for(peer, f"{java_type};class {class_object._ref.id}{PLAIN_MARK}", JavaClass)
+    made = made(class_object._ref)
+    vars(made).update(_statics=statics, class_=class_object, __name__=java_type)
+    type(made)._kept = class_object  # so that its id names no other
+    return made
+
+
+class JavaMethod(function.JavaCallable):
     def __init__(self, owner: JavaValue, name: str) -> None:
-        self.__self__, self.__name__ = owner, name
+        self.__self__, self.__name__, self.peer = owner, name, owner._peer
 
     def __call__(self, *args: Any) -> Any:
         return self.__self__._invoke(self.__name__, *args)
+
+    def overloads(self) -> list[Any]:
+        return list(self.__self__._call("signatures", self.__self__._for_members(), self.__name__))
 
     def __repr__(self) -> str:
         return f"<java bound method '{self.__name__}' of '{self.__self__._java_type}'>"
@@ -144,6 +241,8 @@ class _Converting(JavaObject):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
+        if self._prefix:
+            return super().__getattr__(name)
         return getattr(self._peer.reach(self._ref), name)
 
 
@@ -157,7 +256,7 @@ class JavaIterator(_Converting):
 
     def __next__(self) -> Any:
         vars(self)["_cursor"] = self._cursor or self._peer.call_java("iterator", self._ref)
-        for item in self._peer.call_java("next", self._cursor):
+        for item in self._call("next", self._cursor):
             return item
         raise StopIteration
 
@@ -171,7 +270,7 @@ class JavaFuture(_Converting):
     def __await__(self) -> Generator[Any, None, Any]:
         from packcall._convert.java_futures import outcome
 
-        return outcome(self._ref).__await__()
+        return outcome(self._ref, self._prefix).__await__()
 
 
 def _class_for(peer: Any, description: str, *bases: type) -> Any:
@@ -180,8 +279,9 @@ def _class_for(peer: Any, description: str, *bases: type) -> Any:
     if key not in peer.java_classes:
         from packcall._convert import java_protocols
 
-        java_type, *rest = description.split(";")
+        java_type, *rest = description.removesuffix(PLAIN_MARK).split(";")
         attributes = {"_peer": peer, "_java_type": java_type, "_members": []}
+        attributes["_prefix"] = PLAIN if description.endswith(PLAIN_MARK) else ""
         peer.java_classes[key] = java_protocols.class_with(java_type, rest[1:], bases, attributes)
     return peer.java_classes[key]
 
@@ -193,7 +293,7 @@ def proxy(ref: _native.JavaRef, description: str, base: type[JavaObject] = JavaO
 def _as_function(value: Any) -> Any:
     if isinstance(value, JavaMethod):
         return value.__self__._peer.call_java("adapt", value.__self__, value.__name__, False)
-    if isinstance(value, JavaObject):
+    if isinstance(value, JavaObject) and not isinstance(value, JavaClass):
         return value._peer.call_java("adapt", value, None, False)
     return value
 

@@ -38,7 +38,7 @@ class _List(_Base):
         if index.step not in (None, 1):
             raise TypeError("a slice of a Java list has no step; copy it with list() first")
         stop = self._invoke("size") if index.stop is None else index.stop
-        return self._invoke("subList", self._from_start(index.start or 0), self._from_start(stop))
+        return self._view("subList", self._from_start(index.start or 0), self._from_start(stop))
 
     def __setitem__(self, index: int | slice, value: Any) -> None:
         if isinstance(index, slice):
@@ -55,12 +55,12 @@ class _List(_Base):
             self.pop(index)
 
     def __add__(self, items: object) -> Any:
-        joined = self._invoke("clone")
+        joined = self._view("clone")
         joined.extend(items)
         return joined
 
     def __mul__(self, times: int) -> Any:
-        repeated = self._invoke("clone")
+        repeated = self._view("clone")
         repeated.clear()
         for _ in range(times):
             repeated.extend(self)
@@ -99,7 +99,7 @@ class _Map(_Base):
         return int(self._invoke("size"))
 
     def __iter__(self) -> Any:
-        return iter(self._invoke("keySet"))
+        return iter(self._view("keySet"))
 
     def __contains__(self, key: object) -> bool:
         return self._finds("containsKey", key)
@@ -116,7 +116,7 @@ class _Map(_Base):
         self._invoke("remove", key)
 
     def items(self) -> Any:
-        return self._invoke("entrySet")
+        return self._view("entrySet")
 
     def keys(self) -> list[Any]:
         return list(self)
@@ -219,7 +219,9 @@ class _Array(_Base):
 
 class _String(_Base):
     def __eq__(self, other: object) -> bool:
-        return not isinstance(other, _Char) and isinstance(other, str) and str(self) == str(other)
+        if not isinstance(other, str):
+            return NotImplemented
+        return not isinstance(other, _Char) and str(self) == str(other)
 
     def __ne__(self, other: object) -> bool:
         return not self == other
@@ -276,10 +278,13 @@ def class_with(
     added = [_BY_NAME[name] for name in protocols]
     if _Enumeration in added and _Iterator in added:
         added.remove(_Enumeration)
-    every = (_Array, *bases) if java_type.endswith("]") else (*bases, *added)
+    every: tuple[type, ...]
     if str in bases:
         every = (_String if java_type == "String" else _Char, *bases)
+    else:
+        every = (_Array, *bases) if java_type.endswith("]") else (*bases, *added)
     kind = type(java_type, every, {**attributes, "__module__": "packcall"})
-    for protocol in _REGISTERED_AS.keys() & every:
+    # JPype would copy a plain one that it took for a Sequence, in place of passing the object.
+    for protocol in () if attributes["_prefix"] else _REGISTERED_AS.keys() & every:
         _REGISTERED_AS[protocol].register(kind)
     return kind

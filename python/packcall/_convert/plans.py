@@ -70,9 +70,15 @@ def _handles(kind: type) -> Plan | None:
     return (MODULE, None, None, ()) if issubclass(kind, types.ModuleType) else None
 
 
-def _own_ref(value: Any, peer: _native.Peer) -> Any:
+def _own_ref(value: Any, peer: Any) -> Any:
     ref = getattr(value, "_ref", None)
-    return ref if ref is not None and ref.peer is peer else NotImplemented
+    if ref is None or ref.peer is peer:
+        return ref or NotImplemented
+    if isinstance(value, java_objects.JavaObject) and (peer.is_separate or ref.peer.is_separate):
+        raise TypeError(
+            f"this {value._java_type} lives in another JVM; pass its data, or make one there"
+        )
+    return NotImplemented
 
 
 def _is(kind: type, module: str, name: str) -> bool:

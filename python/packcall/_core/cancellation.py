@@ -9,6 +9,7 @@ own lines, so it need only survive an exception from the unguarded code that it 
 
 from __future__ import annotations
 
+import itertools
 import sys
 
 from packcall._core.import_hooks import is_importing
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 _HIDE_FRAMES = True
 
 # Nor may what these call be stopped: it runs under a lock that the whole process needs.
-_EXCLUSIVE = ("logging", "packcall._hosts.worker.mirrors", "packcall._hosts.worker.shared_memory")
+_EXCLUSIVE = ("logging", "packcall._hosts.linked.mirrors", "packcall._hosts.linked.shared_memory")
 # The standard library's packages that take locks, or do so for others.
 _LOCKING = {
     *("_strptime", "_threading_local", "_weakrefset", "concurrent", "contextlib", "functools"),
@@ -33,13 +34,21 @@ _MUST_RETURN = ("acquire", "enter_", "__del__")
 _RESUMABLE_FLAGS = 0x20 | 0x80 | 0x200  # generators and coroutines "return" at each pause
 
 
+_call_ids = itertools.count()
+
+
+def new_call_id() -> int:
+    """For a call of Python's own, by which it can be stopped."""
+    return next(_call_ids) % 0x7FFFFFFF + 1
+
+
 def pause() -> None:
     """Lets other threads run, and a cancellation arrive, in the middle of native code."""
 
 
-def wait(lock: LockType, seconds: float = -1) -> None:
+def wait(lock: LockType, seconds: float = -1) -> bool:
     """Acquires the lock. Guarded code can be cancelled here, when the wait ends."""
-    lock.acquire(timeout=seconds)
+    return lock.acquire(timeout=seconds)
 
 
 def plan(innermost: FrameType | None, caller: FrameType | None) -> bool | FrameType:

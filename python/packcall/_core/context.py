@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+import contextvars
+
 from packcall import _native
+
+blocked_by_lender = contextvars.ContextVar("blocked_by_lender", default=False)
+"""On a helper thread: the thread that waits for it is an event loop's."""
 
 
 class Mixed(dict[str, "str | None"]):

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
     Plan = tuple[str, Callable[[BaseException], bool] | None]
 
+UNFIT_ARGUMENTS = "org.packcall.internal.bind.UnfitArguments"
 _LONGEST_NAME = 100  # the comparison takes quadratic time
 
 
@@ -24,7 +25,7 @@ class CallCancelled(BaseException):
 
 
 class JavaError(Exception):
-    """A Java exception seen from a worker process, where there is no JPype object for it.
+    """A Java exception seen from another process, where there is no JPype object for it.
 
     It has the exception's public methods, such as `getCause`. If it is raised back to Java, Java
     gets the original exception.
@@ -41,6 +42,32 @@ class JavaError(Exception):
         return getattr(self._ref.peer.reach(self._ref), name)
 
 
+class JvmGoneError(RuntimeError):
+    """A JVM in another process has ended, or the connection to it has."""
+
+    __module__ = "packcall"
+    exit_code: int | None = None
+    """That of a spawned JVM: negative for a signal, as in `subprocess`. Otherwise None."""
+    stderr: str = ""
+    """The end of what a spawned JVM wrote there."""
+
+
+class CallTimeoutError(TimeoutError):
+    """A call did not finish by the deadline that `withTimeout` gave it."""
+
+    __module__ = "packcall"
+    stopped: bool = False
+    """Whether the work has ended."""
+    exit_code: int | None = None
+    """That of a spawned JVM, if it had to be killed."""
+    stderr: str = ""
+    """The end of what a spawned JVM wrote there."""
+
+
+class _JavaTypeError(JavaError, TypeError):
+    pass
+
+
 # JPype makes these two of Java's exceptions Python's as well.
 class _JavaIndexError(JavaError, IndexError):
     pass
@@ -52,8 +79,11 @@ class _JavaNullError(JavaError, ValueError):
 
 def java_error(ref: _native.JavaRef, description: str) -> JavaError:
     java_type = description.partition(":")[0]
-    if java_type.endswith("IndexOutOfBoundsException"):
-        error: JavaError = _JavaIndexError(description)
+    if java_type == UNFIT_ARGUMENTS:
+        java_type = "java.lang.IllegalArgumentException"
+        error: JavaError = _JavaTypeError(description.replace(UNFIT_ARGUMENTS, java_type, 1))
+    elif java_type.endswith("IndexOutOfBoundsException"):
+        error = _JavaIndexError(description)
     else:
         is_null = java_type == "java.lang.NullPointerException"
         error = (_JavaNullError if is_null else JavaError)(description)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import _thread
 import contextvars
+import sys
 import types
 
 from packcall import _native
@@ -11,6 +13,9 @@ from packcall._core.value import TVMValue
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import asyncio
+    import datetime
+    import inspect
     from collections.abc import Callable
     from typing import Any, NoReturn, TypeVar
 
@@ -24,6 +29,15 @@ _pending: contextvars.ContextVar[dict[int, tuple[Function, tuple[Any, ...]]]] = 
 
 # Each turns foreign callables of its own kind into Functions, and returns anything else as it is.
 adapters: list[Callable[[Any], Any]] = []
+
+
+class JavaCallable:
+    """A target that is Python's only in name: all it does is call Java."""
+
+    peer: Any
+
+    def overloads(self) -> list[Any]:
+        raise NotImplementedError
 
 
 class Function(TVMValue, _native.Callable):
@@ -40,6 +54,11 @@ class Function(TVMValue, _native.Callable):
     _handle = 0
     _is_null = True
     _twin: Function | None = None
+    _home: tuple[asyncio.AbstractEventLoop, int] | None = None
+    """The loop that it was made from, and that loop's thread."""
+    _untimed: Function | None = None
+    _module = ""
+    """The module that registered it."""
 
     def __init__(self) -> None:
         """The null function."""
@@ -58,14 +77,20 @@ class Function(TVMValue, _native.Callable):
         for adapt in adapters:
             function = adapt(function)
         if isinstance(function, Function):
-            return cls._make(function._live_target(), name or function._name, name is not None)
+            made = cls._make(function._live_target(), name or function._name, name is not None)
+            made._home = function._home
+            return made
         if not callable(function):
             raise TypeError(
                 f"a {type(function).__name__} cannot be called; give a Python callable, a Java "
                 "lambda or functional interface, or a bound Java method"
             )
         label = name or str(getattr(function, "__qualname__", type(function).__name__))
-        return cls._make(function, label, name is not None)
+        made = cls._make(function, label, name is not None)
+        asyncio = sys.modules.get("asyncio")
+        if loop := hasattr(asyncio, "run") and asyncio._get_running_loop():  # type: ignore[union-attr]
+            made._home = loop, _thread.get_ident()
+        return made
 
     @staticmethod
     def null() -> Function:
@@ -100,7 +125,9 @@ class Function(TVMValue, _native.Callable):
     def register(name: str, function: Any, override: bool = False) -> None:
         """Registers a Python callable, a Java `Function.Callback` or other functional interface,
         or a bound Java method. Raises ValueError if the name is taken, unless `override`."""
-        registry.add(name, Function._wrap(function, name), override)
+        resident = Function._wrap(function, name)
+        resident._module = _calling_module()
+        registry.add(name, resident, override)
 
     @staticmethod
     def remove(name: str) -> bool:
@@ -164,6 +191,73 @@ class Function(TVMValue, _native.Callable):
             return Function.convertFunc(result)
         return TVMValue(result)
 
+    async def callAsync(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Calls on another thread, and gives a plain value. Cancelling it stops the call."""
+        from packcall._core.errands import call_async
+
+        return await call_async(self, args, kwargs)
+
+    def withTimeout(self, timeout: float | datetime.timedelta) -> Function:
+        """A view that shares this handle. Its calls run on another thread, and after so many
+        seconds they are stopped and raise CallTimeoutError."""
+        from packcall._core import errands
+
+        target = self._live_target()
+        untimed = target.function if isinstance(target, errands.Timed) else self
+        timed = errands.Timed(untimed, errands.seconds_of(timeout))
+        view = Function._make(timed, self._name, resident=True)
+        view._handle, view._home, view._untimed = self._handle, self._home, untimed
+        return view
+
+    def _peer(self) -> Any:
+        """That of a Java function; None for a Python one."""
+        target = self._target
+        return target.peer if isinstance(target, _native.JavaRef | JavaCallable) else None
+
+    def _describe(self) -> tuple[inspect.Signature, str]:
+        from packcall._core.signatures import describe
+
+        target = (self._untimed or self)._target
+        try:
+            if isinstance(target, _native.JavaRef):
+                overloads = target.peer.call_java("signatures", target, None)
+            else:
+                overloads = target.overloads() if isinstance(target, JavaCallable) else None
+        except RuntimeError:  # its JVM is out of reach
+            overloads = []
+        return describe(self._name, target, overloads)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._is_null:
+            return Function, ()
+        registered = registry.lookup(self._name)
+        if registered is None or Function._wrap(registered) != self:
+            raise TypeError(
+                f"the function {self._name} is not registered in this process, and is pickled "
+                "only by name; register it, and pickle what Function.require gives"
+            )
+        seconds = self._untimed and self._live_target().seconds  # type: ignore[union-attr]
+        return Function._unpickle, (self._name, getattr(registered, "_module", ""), seconds)
+
+    @staticmethod
+    def _unpickle(name: str, module: str, seconds: float | None) -> Function:
+        """Stored pickles name this."""
+        problem = ""
+        if registry.lookup(name) is None and module not in ("", "__main__"):
+            try:
+                __import__(module)
+            except ImportError as error:
+                problem = f" ({error})"
+        if (found := Function.getFunction(name)) is None:
+            raise LookupError(
+                f"cannot unpickle the function {name!r}, which is not registered in this process"
+                f"{problem}; register it as a module is imported, or as each worker starts"
+            )
+        return found.withTimeout(seconds) if seconds else found
+
+    def __deepcopy__(self, _memo: object) -> Function:
+        return self
+
     @property
     def value(self) -> Function:
         """This function."""
@@ -210,19 +304,32 @@ class Function(TVMValue, _native.Callable):
             return self
         target = self._live_target()
         self._twin = self._twin or Function._make(target, self._name, resident=True)
+        self._twin._home = self._home
         return self._twin
 
-    def __getattr__(self, name: str) -> Any:
+    def _find_attribute(self, name: str) -> Any:
+        if name in ("__name__", "__qualname__"):
+            return self._name
+        if name == "__signature__":
+            return self._describe()[0]
         # A Java lambda keeps its interface's methods, such as `apply`.
         target = self._target
-        if name[0] != "_" and isinstance(target, _native.JavaRef):
+        if name[:1] != "_" and isinstance(target, _native.JavaRef):
             java_object = target.peer.reach(target)
             if java_object is not None:
                 return getattr(java_object, name)
         raise AttributeError(f"'Function' object has no attribute {name!r}")
 
+    if TYPE_CHECKING:  # which must refuse a misspelt method
+        __name__: str
+    else:
+        __getattr__ = _find_attribute
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Function) and self._handle == other._handle
+        if not isinstance(other, Function) or self._handle != other._handle:
+            return False
+        peers = self._peer(), other._peer()  # each JVM numbers its own
+        return None in peers or peers[0] is peers[1]
 
     def __hash__(self) -> int:
         return hash(self._handle)
@@ -232,6 +339,24 @@ class Function(TVMValue, _native.Callable):
         return f"Function({self._name}{', released' if released else ''})"
 
 
+class _Help:
+    """A function's own `__doc__`, and for the class, the class's."""
+
+    text = Function.__doc__
+
+    def __get__(self, function: Function | None, _owner: object) -> str | None:
+        return self.text if function is None else function._describe()[1]
+
+
+def _calling_module() -> str:
+    frame: Any = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("packcall."):
+        frame = frame.f_back
+    return str(frame.f_globals.get("__name__", ""))
+
+
+Function.__doc__ = _Help()  # type: ignore[assignment]
+Function._unpickle.__module__ = "packcall"
 _native.enable_vectorcall(Function)
 TVMValue._function_type = Function
 

@@ -30,6 +30,14 @@ def resolve(
     return list(dict.fromkeys([*entries, *built, *jars]))
 
 
+def checked_options(options: str | Iterable[str]) -> list[str]:
+    flags = [options] if isinstance(options, str) else list(options)
+    for flag in flags:
+        if not flag.startswith("-"):
+            raise ValueError(f"the JVM option {flag!r} does not start with '-'")
+    return flags
+
+
 def _absolute(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.abspath(os.path.expanduser(path)))
 

@@ -32,7 +32,12 @@ def adapt(function: Any) -> Any:
     """`function`, or a wrapper that converts its arguments as its type hints ask."""
     if isinstance(function, Function):
         target = function._live_target()
-        return function if isinstance(target, _native.JavaRef) else adapt(target)
+        adapted = function if isinstance(target, _native.JavaRef) else adapt(target)
+        if function._home is None:
+            return adapted
+        from packcall._services import event_loop
+
+        return event_loop.at_home(adapted, *function._home)
     plain = getattr(function, "__func__", function)
     if isinstance(plain, types.BuiltinFunctionType):
         return function
@@ -65,6 +70,14 @@ class Peer(_native.Peer):
     locate = staticmethod(errors.locate)
     pause = staticmethod(cancellation.pause)
     follow_tracer = staticmethod(tracers.follow)
+    of_pool: Peer | None = None
+    """In a worker process, its peer."""
+    is_separate = False
+    """Whether it is a JVM that Python has spawned or connected to."""
+    patience_seconds = 0.2
+    """How long a call that has been interrupted at its deadline is waited for."""
+    names_apart: object = None
+    """Is not None if the names that its Java registers are kept apart from those of others."""
     on_raise: Callable[[BaseException], None] | None = None
     """Is shown each exception that leaves for Java."""
     only_serves = False
@@ -90,6 +103,9 @@ class Peer(_native.Peer):
         """Whether it is a Java object."""
         return isinstance(value, java_objects.JavaObject)
 
+    def after_deadline(self, error: errors.CallTimeoutError) -> None:
+        """May do more about a call that is late, and say so in `error`."""
+
     def call_named(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         return self._call_named(adapt, name, args, kwargs)
 
@@ -101,6 +117,8 @@ class Peer(_native.Peer):
             return list(filter(self._cancel, args[0]))
         if name == "hold_java":
             return self.follow_java(*args)
+        if name == "open_link":
+            return self.open_link()
         if name == "trim_memory":
             return self.trim_memory()
         if name == "call":
@@ -117,6 +135,10 @@ class Peer(_native.Peer):
 
     def follow_java(self, is_open: bool) -> None:
         """Is told when a copy of the jar that could be unloaded has a `Python` open, or none."""
+
+    def open_link(self) -> None:
+        """Lets a JVM that Python has connected to make one more call at a time."""
+        raise NotImplementedError
 
     def trim_memory(self) -> None:
         """Lets go of what is kept only to make later calls faster."""

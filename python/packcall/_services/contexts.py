@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextvars
 from typing import Any
 
+from packcall._core.context import blocked_by_lender
 from packcall._services import event_loop
 
 _GUARDED = True
@@ -16,7 +17,7 @@ class Loan:
     def __init__(self) -> None:
         self._lent = dict(contextvars.copy_context())
         if event_loop.is_blocked():
-            self._lent[event_loop.blocked_by_lender] = True
+            self._lent[blocked_by_lender] = True
         self._tokens: list[contextvars.Token[Any]] = []
         self._changes: dict[contextvars.ContextVar[Any], Any] = {}
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from packcall import _native
-from packcall._convert import plans
+from packcall._convert import java_objects, plans
 from packcall._core import errors
+from packcall._core.import_hooks import when_imported
 from packcall._hosts.embedded import blas, jpype_bridge, jpype_values
 from packcall._hosts.peer import Peer
 from packcall._services import builtins
@@ -19,6 +20,8 @@ _EXHAUSTED = ("java.lang.OutOfMemoryError", "java.lang.StackOverflowError")
 
 
 class InProcessPeer(Peer):
+    _has_proxies = False
+
     def follow_java(self, is_open: bool) -> None:
         # The first one does the work that belongs to no application.
         if self is jpype_bridge.peers[0]:
@@ -40,14 +43,19 @@ class InProcessPeer(Peer):
         return name, (lambda _error: True) if jpype_bridge.is_java_type(kind) else is_java
 
     def holds(self, value: Any) -> bool:
-        return jpype_bridge.is_java_type(type(value))
+        return jpype_bridge.is_java_type(type(value)) or super().holds(value)
 
     def reach(self, ref: _native.JavaRef) -> Any:
         is_loaded = self in jpype_bridge.peers
         return jpype_bridge.to_jpype(ref) if is_loaded else None
 
     def import_object(self, ref: _native.JavaRef, description: str) -> Any:
-        return jpype_bridge.to_jpype(ref)
+        if not description.endswith(java_objects.PLAIN_MARK):
+            return jpype_bridge.to_jpype(ref)
+        if not InProcessPeer._has_proxies:
+            InProcessPeer._has_proxies = True
+            when_imported("jpype", _accept_proxies)
+        return super().import_object(ref, description)
 
     def import_error(self, ref: _native.JavaRef, description: str) -> BaseException:
         if description.startswith(_EXHAUSTED) and not jpype_bridge.is_in_use():
@@ -56,6 +64,10 @@ class InProcessPeer(Peer):
             error: BaseException = jpype_bridge.to_jpype(ref)
         except Exception:  # too little stack left for JPype; the exception still gets home
             return super().import_error(ref, description)
+        if description.startswith("org.jpype.PyExceptionProxy"):
+            from packcall._hosts.embedded.jpype_classes import raised_in_proxy
+
+            return raised_in_proxy(error)
         return error
 
     def place(self, array: Any) -> Placement:
@@ -64,6 +76,12 @@ class InProcessPeer(Peer):
         if not has_java_layout(array):
             array = array.astype(array.dtype.newbyteorder("="), order="C", subok=False)
         return array, "", array.ctypes.data
+
+
+def _accept_proxies(jpype: Any) -> None:
+    from packcall._hosts.embedded.jpype_classes import accept_proxies
+
+    accept_proxies(jpype)
 
 
 def _exit() -> None:

@@ -88,39 +88,9 @@ def keep_collections_out_of_forks() -> None:
 
 
 def extend_java_classes() -> None:
-    """Makes JPype's futures awaitable, its streams iterable, and pushArg take plain values."""
-    import jpype
+    from packcall._hosts.embedded import jpype_classes
 
-    def natural(value: object) -> Any:
-        return peers[0].call_java("identity", value)
-
-    @jpype.JImplementationFor("java.util.concurrent.CompletionStage")
-    class _Awaitable:
-        def __await__(self) -> Any:
-            return natural(self).__await__()
-
-    @jpype.JImplementationFor("org.packcall.Function")
-    class _Function:
-        def __jclass_init__(cls: Any) -> None:
-            overloads = cls.pushArg
-            java_types = {
-                bool: jpype.JBoolean,
-                int: jpype.JLong,
-                float: jpype.JDouble,
-                str: jpype.JString,
-            }
-
-            def pushArg(self: object, arg: object) -> Any:
-                # JPype finds several overloads equally good for these.
-                exact = java_types.get(type(arg))
-                return overloads(self, exact(arg) if exact else arg)
-
-            cls._customize("pushArg", pushArg)
-
-    @jpype.JImplementationFor("java.util.stream.BaseStream")
-    class _Iterable:
-        def __iter__(self) -> Any:
-            return natural(self)
+    jpype_classes.extend(open_peers, _as_jpype)
 
 
 def see_application_classes() -> None:
@@ -158,6 +128,12 @@ def _fetch_shelf(peer: _native.Peer) -> None:
 
 def to_jpype(ref: _native.JavaRef) -> Any:
     return _shelf(ref.peer).remove(ref.peer.call_java("shelve", ref))
+
+
+def _as_jpype(function: Any, java_class: Any) -> Any:
+    """A packed function as an `org.packcall.Function`, or as a functional interface."""
+    peer = open_peers()[-1]
+    return _shelf(peer).remove(peer.call_java("shelveAs", function, java_class))
 
 
 def from_jpype(value: object, peer: _native.Peer) -> _native.JavaRef | None:

@@ -28,6 +28,8 @@ def plan(kind: type) -> plans.Plan | None:
         return plans.substitute(function.Function._wrap)
     if issubclass(kind, jpype_bridge.class_of_classes()):
         return plans.substitute(lambda java_class: java_class.class_)
+    if issubclass(kind, private_type("_JProxy")):
+        return plans.SUBSTITUTE, jpype_bridge.from_jpype, None, ()
     if not is_java_type(kind):
         return None
     if issubclass(kind, private_type("_JBoolean")):
@@ -40,15 +42,11 @@ def plan(kind: type) -> plans.Plan | None:
 
 def _class_with_static(method: Any) -> Any:
     """The method tells only its class's name, which does not find a class of another loader."""
-    pending: list[Any] = [private_type("_JObject")]
-    seen: set[type] = set()
-    while pending:
-        kind = pending.pop()
+    from packcall._hosts.embedded.jpype_classes import known_classes
+
+    for kind in known_classes():
         if any(member is method for member in vars(kind).values()):
             return kind
-        unseen = set(type.__subclasses__(kind)) - seen
-        seen |= unseen
-        pending += unseen
     return sys.modules["jpype"].JClass(method.__qualname__.rpartition(".")[0])
 
 

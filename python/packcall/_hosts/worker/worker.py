@@ -11,76 +11,18 @@ from importlib.machinery import SourceFileLoader
 
 from packcall import _native, _platform
 from packcall._hosts import shutdown
+from packcall._hosts.linked.peer import LinkedPeer
 from packcall._hosts.peer import Peer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from packcall._convert.tensors import Export
-    from packcall._hosts.worker.shared_memory import SharedMemory
-
 _GUARDED = True
 
-_MAX_IDLE_CHANNELS = 8
 
-
-class WorkerPeer(Peer):
+class WorkerPeer(LinkedPeer):
     only_serves = True
-
-    def __init__(self, folders: tuple[str, str], name: str) -> None:
-        super().__init__()
-        self._folders, self._name = folders, name
-        self._idle_channels: list[object] = []
-        self._memory: SharedMemory | None = None
-        self._lock = threading.Lock()
-        _native.use_channels(self)
-
-    def connect(self, role: bytes) -> object:
-        """Opens a channel: b"S" for one on which Java calls, b"U" for one on which Python does."""
-        connection = _platform.local_socket()
-        try:
-            connection.connect(os.path.join(self._folders[0], f"{self._name}-socket"))
-            connection.sendall(role)
-            name = b""
-            while not name.endswith(b"\n"):
-                if not (byte := connection.recv(1)):
-                    raise ConnectionError("the JVM has closed the pool")
-                name += byte
-            path = os.path.join(self._folders[name[0] - ord("0")], name[2:-1].decode())
-            with open(path, "r+b") as mailbox:
-                os.unlink(path)
-                return _native.open_channel(connection.detach(), mailbox.fileno())
-        finally:
-            connection.close()
-
-    def borrow_channel(self) -> object:
-        try:
-            return self._idle_channels.pop()
-        except IndexError:
-            return self.connect(b"U")
-
-    def return_channel(self, channel: object) -> None:
-        if len(self._idle_channels) < _MAX_IDLE_CHANNELS:
-            self._idle_channels.append(channel)
-
-    def _shared_memory(self) -> SharedMemory:
-        if self._memory is None:
-            from packcall._hosts.worker.shared_memory import SharedMemory
-
-            with self._lock:
-                self._memory = self._memory or SharedMemory(self._folders, self)
-        return self._memory
-
-    def map_tensor(self, ref: _native.JavaRef, file: str, offset: int, size: int) -> object:
-        return self._shared_memory().view(ref, file, offset, size)
-
-    def trim_memory(self) -> None:
-        if self._memory is not None:
-            self._memory.trim()
-
-    def export_tensor(self, tensor: Any, is_argument: bool) -> Export | None:
-        return self._shared_memory().export(tensor, is_argument)
 
 
 def _cache_only_settled_sources() -> None:
@@ -120,9 +62,9 @@ def main() -> None:
     if not os.environ.get("PYTHONBREAKPOINT"):
         sys.breakpointhook = _explain_breakpoint
 
-    peer = WorkerPeer((memory_folder, disk_folder), name)
+    peer = Peer.of_pool = WorkerPeer((memory_folder, disk_folder), name)
     try:
-        first, *others = [peer.connect(b"S") for _ in range(int(channels))]
+        first, *others = [peer.open_for_java() for _ in range(int(channels))]
     except OSError:
         time.sleep(0.5)  # if the JVM has gone, the lifeline needs a moment to clean up
         raise

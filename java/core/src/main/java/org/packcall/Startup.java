@@ -14,6 +14,7 @@ import org.packcall.internal.core.Scope;
 import org.packcall.internal.embed.InProcess;
 import org.packcall.internal.env.Environments;
 import org.packcall.internal.env.Installation;
+import org.packcall.internal.gateway.Entrances;
 import org.packcall.internal.pool.PoolOptions;
 import org.packcall.internal.pool.WorkerPool;
 import org.packcall.internal.pool.local.LocalLauncher;
@@ -87,7 +88,8 @@ final class Startup {
               graceNanos,
               startTimeoutNanos));
     }
-    return InProcess.open(chosen, timeoutNanos, application);
+    Scope spawner = chosen == null ? Entrances.openSpawner(timeoutNanos) : null;
+    return spawner != null ? spawner : InProcess.open(chosen, timeoutNanos, application);
   }
 
   private List<Map<String, String>> variablesByPlace() {

@@ -136,7 +136,7 @@ class ErrorConformance {
         a -> {
           throw own;
         };
-    String seenAs = Hosts.isWorkers() ? "JavaError java" : "java.lang.IllegalStateException java";
+    String seenAs = Hosts.isApart() ? "JavaError java" : "java.lang.IllegalStateException java";
     assertSame(
         own,
         fails(

@@ -4,6 +4,7 @@ import static org.junit.platform.engine.discovery.ClassNameFilter.includeClassNa
 import static org.junit.platform.engine.discovery.DiscoverySelectors.selectPackage;
 
 import java.io.PrintWriter;
+import java.util.concurrent.CompletableFuture;
 import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
 import org.junit.platform.launcher.core.LauncherFactory;
 import org.junit.platform.launcher.listeners.SummaryGeneratingListener;
@@ -17,6 +18,11 @@ public final class Hosts {
 
   static boolean isWorkers() {
     return "workers".equals(System.getProperty("packcall.host"));
+  }
+
+  /** Whether Python is in another process: a worker, or the one that has spawned this JVM. */
+  static boolean isApart() {
+    return isWorkers() || "spawned".equals(System.getProperty("packcall.host"));
   }
 
   /** One worker, so that re-entrant calls are shown not to need a second. */
@@ -53,6 +59,12 @@ public final class Hosts {
         summary.getTotalFailureCount(),
         summary.getTestsSkippedCount() + summary.getTestsAbortedCount());
     return summary.getTestsSucceededCount() > 0 && summary.getTotalFailureCount() == 0;
+  }
+
+  /** {@return the same from a thread of Java's own, as a service's calls are} */
+  public static boolean runApart() {
+    return CompletableFuture.supplyAsync(Hosts::runConformance, work -> new Thread(work).start())
+        .join();
   }
 
   /**

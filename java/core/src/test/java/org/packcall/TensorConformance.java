@@ -49,7 +49,7 @@ class TensorConformance {
 
   @Test
   void sharedMemoryIsNotCopiedInEitherDirection() {
-    try (NDArray tensor = Hosts.isWorkers() ? py.empty(1) : NDArray.of(new float[1]);
+    try (NDArray tensor = Hosts.isApart() ? py.empty(1) : NDArray.of(new float[1]);
         TVMValue kept = lambda("lambda a: lambda: (a.ctypes.data % 64, float(a[0]))").call(tensor);
         NDArray back = lambda("lambda a: a").call(tensor).asNDArray()) {
       back.copyFrom(new float[] {5});

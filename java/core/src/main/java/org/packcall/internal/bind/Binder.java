@@ -3,8 +3,12 @@ package org.packcall.internal.bind;
 import static org.packcall.internal.Access.API;
 
 import java.lang.invoke.MethodHandle;
+import java.lang.ref.WeakReference;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
+import java.util.WeakHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import org.packcall.Function;
@@ -18,6 +22,7 @@ import org.packcall.internal.convert.Descriptions;
 import org.packcall.internal.convert.JavaType;
 import org.packcall.internal.convert.RecordValue;
 import org.packcall.internal.convert.WithEnums;
+import org.packcall.internal.core.Claim;
 import org.packcall.internal.core.Remote;
 import org.packcall.internal.core.Scope;
 import org.packcall.internal.core.SetupStep;
@@ -25,6 +30,9 @@ import org.packcall.internal.wire.Mismatch;
 
 /** To an interface: implements it with a function, or with the members of a module or object. */
 public final class Binder implements Coercion {
+  private static final Map<Object, WeakReference<Object>> BOUND =
+      Collections.synchronizedMap(new WeakHashMap<>());
+
   private final JavaType type;
 
   /** Made at first use, as a method may return this interface. */
@@ -50,7 +58,10 @@ public final class Binder implements Coercion {
       value = API.holding(value).asFunction();
     }
     if (value instanceof Function || value instanceof Module || value instanceof ObjectRef) {
-      return bind((TVMValue) value);
+      Claim claim = API.claim((TVMValue) value);
+      return claim != null && claim.scope.isPlain && claim.target != null
+          ? bindOnce((TVMValue) value, List.of(claim.target.identity(), type))
+          : bind((TVMValue) value, null);
     }
     throw Descriptions.expected(type.raw().getSimpleName(), value);
   }
@@ -70,7 +81,20 @@ public final class Binder implements Coercion {
     return methods;
   }
 
-  private Object bind(TVMValue source) {
+  /** One Python object gives one Java object, so that a listener can be removed again. */
+  private Object bindOnce(TVMValue source, Object key) {
+    WeakReference<Object> known = BOUND.get(key);
+    Object bound = known == null ? null : known.get();
+    if (bound == null) {
+      bound = bind(source, key);
+      BOUND.remove(key); // or the earlier key would stay, and take the entry with it
+      BOUND.put(key, new WeakReference<>(bound));
+    }
+    return bound;
+  }
+
+  /** The result keeps {@code kept} alive. */
+  private Object bind(TVMValue source, Object kept) {
     List<BoundMethod> all = methods();
     boolean isFunctional =
         Callbacks.countOperations(
@@ -84,7 +108,8 @@ public final class Binder implements Coercion {
               .formatted(type.raw().getName()));
     }
     MethodHandle[] handles = new MethodHandle[all.size()];
-    Object[] targets = new Object[all.size()];
+    Object[] targets = new Object[all.size() + 1];
+    targets[all.size()] = kept;
     List<Function> members = new ArrayList<>();
     AtomicReference<Object> bound = new AtomicReference<>();
     try {

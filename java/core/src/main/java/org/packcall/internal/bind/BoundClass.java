@@ -6,8 +6,10 @@ import java.lang.invoke.MethodType;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.packcall.internal.util.PerClass;
 import org.packcall.internal.wire.Mismatch;
 
@@ -33,15 +35,11 @@ public final class BoundClass {
   private BoundClass(Class<?> type) {
     methods = Callbacks.abstractMethods(type);
     try {
-      Class<?> generated = define(type);
+      Class<?> generated = define(type, MARK, methods);
       constructor = generated.getConstructors()[0];
       source = generated.getField("source");
     } catch (ReflectiveOperationException | LinkageError closed) {
-      throw new Mismatch(
-          "cannot implement "
-              + type.getName()
-              + "; make it public, or open its package to packcall",
-          closed);
+      throw cannotImplement(type, closed);
     }
   }
 
@@ -76,19 +74,34 @@ public final class BoundClass {
     }
   }
 
-  /** Beside the interface if it can be, where types that are not public are within reach. */
-  private Class<?> define(Class<?> type) {
-    String suffix = MARK + COUNT.incrementAndGet() + "_" + Integer.toHexString(COUNT.hashCode());
+  /** Those that a generated class has too, with its fields as their first parameters. */
+  static List<Constructor<?>> constructorsOf(Class<?> type) {
+    return Stream.of((type.isInterface() ? Object.class : type).getDeclaredConstructors())
+        .filter(each -> !Modifier.isPrivate(each.getModifiers()) && !each.isSynthetic())
+        .toList();
+  }
+
+  /** Beside the type if it can be, where types that are not public are within reach. */
+  static Class<?> define(Class<?> type, String mark, List<Method> methods) {
+    String suffix = mark + COUNT.incrementAndGet() + "_" + Integer.toHexString(COUNT.hashCode());
+    List<Constructor<?>> inherited = constructorsOf(type);
     try {
       BoundClass.class.getModule().addReads(type.getModule());
       return MethodHandles.privateLookupIn(type, MethodHandles.lookup())
-          .defineClass(new BoundClassWriter(type.getName() + suffix, type).write(methods));
+          .defineClass(
+              new BoundClassWriter(type.getName() + suffix, type).write(methods, inherited));
     } catch (IllegalAccessException closed) {
       byte[] code =
           new BoundClassWriter("packcall.bound." + type.getSimpleName() + suffix, type)
-              .write(methods);
+              .write(methods, inherited);
       return new Loader(type.getClassLoader()).define(code);
     }
+  }
+
+  static Mismatch cannotImplement(Class<?> type, Throwable cause) {
+    return new Mismatch(
+        "cannot implement " + type.getName() + "; make it public, or open its package to packcall",
+        cause);
   }
 
   private static final class Loader extends ClassLoader {

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodType;
+import java.lang.reflect.Constructor;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.nio.charset.StandardCharsets;
@@ -42,7 +43,7 @@ final class BoundClassWriter {
   private static final int CHECKCAST = 0xc0;
 
   private static final List<String> FIELDS = List.of("handles", "targets", "source");
-  private static final List<Class<?>> FIELD_TYPES =
+  static final List<Class<?>> FIELD_TYPES =
       List.of(MethodHandle[].class, Object[].class, Object.class);
 
   private final String name;
@@ -55,17 +56,22 @@ final class BoundClassWriter {
     this.implemented = implemented;
   }
 
-  byte[] write(List<Method> methods) {
-    Bytes body =
-        new Bytes().u2(PUBLIC_FINAL | SUPER_SYNTHETIC).u2(type(name)).u2(type("java.lang.Object"));
-    body.u2(1).u2(type(implemented.getName())).u2(FIELDS.size());
+  byte[] write(List<Method> methods, List<Constructor<?>> inherited) {
+    Bytes body = new Bytes().u2(PUBLIC_FINAL | SUPER_SYNTHETIC).u2(type(name));
+    if (implemented.isInterface()) {
+      body.u2(type(Object.class.getName())).u2(1).u2(type(implemented.getName()));
+    } else {
+      body.u2(type(implemented.getName())).u2(0);
+    }
+    body.u2(FIELDS.size());
     for (int i = 0; i < FIELDS.size(); i++) {
       body.u2(PUBLIC_FINAL)
           .u2(text(FIELDS.get(i)))
           .u2(text(FIELD_TYPES.get(i).descriptorString()))
           .u2(0);
     }
-    body.u2(methods.size() + 1).add(constructor());
+    body.u2(methods.size() + inherited.size());
+    inherited.forEach(each -> body.add(constructor(each)));
     for (int i = 0; i < methods.size(); i++) {
       body.add(forwarder(methods.get(i), i));
     }
@@ -74,16 +80,17 @@ final class BoundClassWriter {
     return header.add(constants).add(body).toByteArray();
   }
 
-  private Bytes constructor() {
-    Bytes code =
-        loadThis(new Bytes())
-            .u1(INVOKESPECIAL)
-            .u2(member(METHOD, "java.lang.Object", "<init>", "()V"));
+  /** The fields are set first, as the superclass's constructor may call a method. */
+  private Bytes constructor(Constructor<?> inherited) {
+    Bytes code = new Bytes();
     for (int i = 0; i < FIELDS.size(); i++) {
       loadThis(code).u1(ILOAD + kind(Object.class)).u1(i + 1).u1(PUTFIELD).u2(field(i));
     }
-    MethodType type = MethodType.methodType(void.class, FIELD_TYPES);
-    return method("<init>", type, FIELDS.size() + 1, code.u1(RETURN));
+    int slot = load(loadThis(code), FIELDS.size() + 1, inherited.getParameterTypes());
+    MethodType type = MethodType.methodType(void.class, inherited.getParameterTypes());
+    code.u1(INVOKESPECIAL)
+        .u2(member(METHOD, inherited.getName(), "<init>", type.descriptorString()));
+    return method("<init>", type.insertParameterTypes(0, FIELD_TYPES), slot, code.u1(RETURN));
   }
 
   private Bytes forwarder(Method method, int index) {
@@ -91,11 +98,7 @@ final class BoundClassWriter {
     for (int array = 0; array < 2; array++) {
       loadThis(code).u1(GETFIELD).u2(field(array)).u1(SIPUSH).u2(index).u1(AALOAD);
     }
-    int slot = 1;
-    for (Class<?> parameter : method.getParameterTypes()) {
-      code.u1(ILOAD + kind(parameter)).u1(slot);
-      slot += parameter == long.class || parameter == double.class ? 2 : 1;
-    }
+    int slot = load(code, 1, method.getParameterTypes());
     String erased = BoundClass.handleType(method).descriptorString();
     code.u1(INVOKEVIRTUAL).u2(member(METHOD, MethodHandle.class.getName(), "invokeExact", erased));
     Class<?> result = method.getReturnType();
@@ -111,6 +114,16 @@ final class BoundClassWriter {
     Bytes attribute = new Bytes().u2(locals + 3).u2(locals).u4(code.size()).add(code).u2(0).u2(0);
     Bytes head = new Bytes().u2(Modifier.PUBLIC).u2(text(method)).u2(text(type.descriptorString()));
     return head.u2(1).u2(text("Code")).u4(attribute.size()).add(attribute);
+  }
+
+  /** Returns the slot after the last. */
+  private static int load(Bytes code, int first, Class<?>[] parameters) {
+    int slot = first;
+    for (Class<?> parameter : parameters) {
+      code.u1(ILOAD + kind(parameter)).u1(slot);
+      slot += parameter == long.class || parameter == double.class ? 2 : 1;
+    }
+    return slot;
   }
 
   private static Bytes loadThis(Bytes code) {

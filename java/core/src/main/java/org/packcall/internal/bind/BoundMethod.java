@@ -73,6 +73,9 @@ final class BoundMethod {
   private final MethodType erased;
   private final MethodHandle general;
 
+  /** Null unless it has an array that Python could be meant to fill. */
+  private final MethodHandle lending;
+
   /** Null unless the call is a plain one: by position, and answered at once. */
   private final MethodHandle direct;
 
@@ -121,13 +124,18 @@ final class BoundMethod {
     MethodHandle self =
         OwnMethods.findStatic(BoundMethod.class, "held", Object.class, Object.class);
     kotlinBody = body == null ? null : MethodHandles.filterArguments(body.asType(erased), 0, self);
-    general =
-        find(BoundMethod.class, "call", Object.class, Function.class, Object[].class)
-            .bindTo(this)
-            .asCollector(Object[].class, parameters.length)
-            .asType(erased);
+    general = collecting("call");
+    boolean hasArrays = Stream.of(method.getParameterTypes()).anyMatch(LentArrays::applyTo);
+    lending = hasArrays && !isDeferred && !isVarargs ? collecting("callLending") : null;
     direct =
         isDeferred || isVarargs || !keywords.isEmpty() ? null : chain(method.getParameterTypes());
+  }
+
+  private MethodHandle collecting(String method) {
+    return find(BoundMethod.class, method, Object.class, Function.class, Object[].class)
+        .bindTo(this)
+        .asCollector(Object[].class, keywordOf.length)
+        .asType(erased);
   }
 
   /** Before Kotlin 2.2, such a method is abstract, and its body is in a class beside it. */
@@ -163,6 +171,9 @@ final class BoundMethod {
   MethodHandle handleFor(Function function) {
     if (API.isLocal(function)) {
       return general;
+    }
+    if (lending != null && API.claim(function).scope.isPlain) {
+      return lending;
     }
     MethodHandle handle = direct == null ? general : direct;
     if (isVarargs || rowTypes.stream().allMatch(Objects::isNull)) {
@@ -206,6 +217,13 @@ final class BoundMethod {
     return returned == CompletableFuture.class
         || returned == CompletionStage.class
         || returned == Future.class;
+  }
+
+  /** Reached through {@link #lending}. */
+  Object callLending(Function function, Object[] values) {
+    try (LentArrays arrays = new LentArrays()) {
+      return call(function, Arrays.stream(values).map(arrays::lend).toArray());
+    }
   }
 
   /** Reached through {@link #general}. */

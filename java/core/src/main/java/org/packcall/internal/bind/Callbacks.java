@@ -25,7 +25,8 @@ public final class Callbacks {
       new PerClass<>() {
         @Override
         public JavaMethod compute(Class<?> type) {
-          return new JavaMethod(type, operationOf(type));
+          Method operation = operationOf(type);
+          return JavaMethod.of(type, operation, operation, false);
         }
       };
 
@@ -78,9 +79,25 @@ public final class Callbacks {
   }
 
   public static Function.Callback ofMethod(Object targetOrClass, String name, boolean isStatic) {
-    return isStatic
-        ? new MethodOf(null, new Overloads((Class<?>) targetOrClass, name, true))
-        : new MethodOf(targetOrClass, Members.methods(targetOrClass.getClass(), name));
+    Object target = isStatic ? new Members.Statics((Class<?>) targetOrClass) : targetOrClass;
+    return new MethodOf(target, Members.methods(target, name));
+  }
+
+  /** None for a function that takes whatever it is given. */
+  public static List<?> signatures(Object function) {
+    Function.Callback callback = adapt(function);
+    if (callback instanceof MethodOf method) {
+      return method.overloads.signatures();
+    }
+    return callback instanceof Adapted adapted ? List.of(adapted.method.signature()) : List.of();
+  }
+
+  /** Whether a function that stood for this interface would have its result dropped. */
+  static boolean returnsNothing(Class<?> type) {
+    return type.isInterface()
+        && Arrays.stream(type.getMethods())
+            .filter(method -> Modifier.isAbstract(method.getModifiers()))
+            .allMatch(method -> method.getReturnType() == void.class);
   }
 
   /** What an implementation of the interface must define, in a fixed order. */

@@ -4,6 +4,7 @@ import java.math.BigInteger;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import org.packcall.Function;
 import org.packcall.NDArray;
 import org.packcall.internal.convert.ArgumentCoercion;
 import org.packcall.internal.convert.Coercions;
@@ -103,6 +104,8 @@ enum Fit {
       return CONVERTED + Elements.distance(tensor, type);
     } else if (type.isArray() && value instanceof Collection<?> items && !items.isEmpty()) {
       return CONVERTED + Math.min(cost(items.iterator().next(), type.getComponentType()), 25);
+    } else if (value instanceof Function && Callbacks.returnsNothing(type)) {
+      return CONVERTED + 1; // submit(Callable) comes before submit(Runnable)
     }
     return order.isEmpty() && !Coercions.isOnlyOnRequest(type) ? CONVERTED : LAST_RESORT;
   }

@@ -5,14 +5,20 @@ import static org.packcall.internal.Access.API;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
+import java.lang.reflect.Constructor;
+import java.lang.reflect.Executable;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.lang.reflect.Parameter;
 import java.lang.reflect.Type;
 import java.lang.reflect.TypeVariable;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.packcall.TVMValue;
 import org.packcall.internal.Failures;
 import org.packcall.internal.convert.ArgumentCoercion;
@@ -21,7 +27,7 @@ import org.packcall.internal.convert.JavaType;
 import org.packcall.internal.wire.Mismatch;
 
 /**
- * Calls one Java method with values from Python, converted to its parameter types.
+ * Calls one Java method or constructor with values from Python, converted to its parameter types.
  *
  * <p>A lambda's class does not record its type arguments: a {@code Function<Integer, Integer>}
  * seems to take any Object. But it casts its arguments before its body runs, and a failed cast
@@ -34,7 +40,14 @@ final class JavaMethod {
   /** An argument that no cast accepts. */
   private static final class Sentinel {}
 
-  final Method method;
+  final Executable method;
+
+  /** Those of the parameters, after the receiver's if it is unbound. */
+  final Class<?>[] types;
+
+  /** Whether it is an instance method that takes its receiver as the first argument. */
+  final boolean isUnbound;
+
   private final Class<?> owner;
 
   /** (Object target, Object[] arguments) to Object. */
@@ -42,45 +55,83 @@ final class JavaMethod {
 
   private volatile Coercion[] parameters;
 
-  JavaMethod(Class<?> owner, Method method) {
-    this(owner, method, method);
+  /** {@code entry} takes a target, and then the arguments. */
+  JavaMethod(Class<?> owner, Executable method, boolean isUnbound, MethodHandle entry) {
+    this.owner = owner;
+    this.method = method;
+    this.isUnbound = isUnbound;
+    JavaType type = JavaType.of(owner);
+    List<Class<?>> raw = new ArrayList<>(List.of(method.getParameterTypes()));
+    List<Coercion> coercions = new ArrayList<>();
+    for (Parameter parameter : method.getParameters()) {
+      coercions.add(new ArgumentCoercion(type.member(parameter.getParameterizedType())));
+    }
+    if (isUnbound) {
+      raw.add(0, owner);
+      coercions.add(0, new ArgumentCoercion(type));
+    }
+    types = raw.toArray(Class<?>[]::new);
+    parameters = coercions.toArray(Coercion[]::new);
+    handle =
+        entry
+            .asType(MethodType.genericMethodType(types.length + 1))
+            .asSpreader(Object[].class, types.length);
   }
 
   /** {@code entry} is the method itself, or the bridge through which it can be called. */
-  JavaMethod(Class<?> owner, Method method, Method entry) {
-    this.owner = owner;
-    this.method = method;
-    JavaType type = JavaType.of(owner);
-    parameters =
-        Arrays.stream(method.getGenericParameterTypes())
-            .map(parameter -> new ArgumentCoercion(type.member(parameter)))
-            .toArray(Coercion[]::new);
+  static JavaMethod of(Class<?> owner, Executable method, Executable entry, boolean isUnbound) {
     MethodHandle direct;
     try {
       entry.trySetAccessible();
-      direct = MethodHandles.lookup().unreflect(entry).asFixedArity();
+      direct =
+          entry instanceof Method named
+              ? MethodHandles.lookup().unreflect(named).asFixedArity()
+              : MethodHandles.lookup().unreflectConstructor((Constructor<?>) entry).asFixedArity();
     } catch (IllegalAccessException closed) {
       throw new IllegalArgumentException(
           "cannot call " + method + "; open its package to packcall", closed);
     }
-    if (Modifier.isStatic(method.getModifiers())) {
+    if (isUnbound || method instanceof Constructor || Modifier.isStatic(method.getModifiers())) {
       direct = MethodHandles.dropArguments(direct, 0, Object.class);
     }
-    int count = method.getParameterCount();
-    handle =
-        direct.asType(MethodType.genericMethodType(count + 1)).asSpreader(Object[].class, count);
+    return new JavaMethod(owner, method, isUnbound, direct);
   }
 
   boolean takes(int count) {
-    int declared = method.getParameterCount();
-    return method.isVarArgs() ? count >= declared - 1 : count == declared;
+    return method.isVarArgs() ? count >= types.length - 1 : count == types.length;
+  }
+
+  Class<?> returned() {
+    return method instanceof Method named ? named.getReturnType() : owner;
+  }
+
+  /** As it would be declared, with simple names. */
+  @Override
+  public String toString() {
+    String listed = Stream.of(types).map(Class::getSimpleName).collect(Collectors.joining(", "));
+    return (method instanceof Method
+            ? returned().getSimpleName() + " " + method.getName()
+            : owner.getSimpleName())
+        + "("
+        + (method.isVarArgs() ? listed.replaceFirst("\\[]$", "...") : listed)
+        + ")";
+  }
+
+  /** For signatures.py: its declaration, the parameters' names, and whether it has varargs. */
+  List<?> signature() {
+    Stream<String> names = Stream.of(method.getParameters()).map(Parameter::getName);
+    return List.of(
+        toString(),
+        (isUnbound ? Stream.concat(Stream.of("this"), names) : names).toList(),
+        method.isVarArgs());
   }
 
   Object call(Object target, TVMValue[] args) {
     if (!takes(args.length)) {
-      throw new IllegalArgumentException(
+      throw new UnfitArguments(
           "%s takes %d argument(s), not %d"
-              .formatted(Callbacks.nameOf(owner), method.getParameterCount(), args.length));
+              .formatted(Callbacks.nameOf(owner), types.length, args.length),
+          null);
     }
     for (int attempt = 0; ; attempt++) {
       Object[] values = convert(args, gathers(args, Fit.BY_TABLE));
@@ -96,13 +147,12 @@ final class JavaMethod {
 
   /** Whether the last parameter gathers the remaining arguments, and is not given as an array. */
   boolean gathers(TVMValue[] args, Fit fit) {
-    int last = method.getParameterCount() - 1;
+    int last = types.length - 1;
     return method.isVarArgs()
-        && !(args.length == last + 1
-            && fit.isWholeArray(API.plain(args[last]), method.getParameterTypes()[last]));
+        && !(args.length == last + 1 && fit.isWholeArray(API.plain(args[last]), types[last]));
   }
 
-  /** Throws IllegalArgumentException, naming the argument that does not fit. */
+  /** Throws UnfitArguments, naming the argument that does not fit. */
   Object[] convert(TVMValue[] args, boolean gathers) {
     Coercion[] coercions = parameters;
     Object[] values = new Object[coercions.length];
@@ -117,7 +167,10 @@ final class JavaMethod {
         values[fixed] = coercions[fixed].convert(rest);
       }
     } catch (Mismatch mismatch) {
-      throw mismatch.in("argument " + (index + 1));
+      RuntimeException refusal = mismatch.in("argument " + (index + 1));
+      throw refusal instanceof IllegalArgumentException
+          ? new UnfitArguments(refusal.getMessage(), refusal.getCause())
+          : refusal;
     }
     return values;
   }

@@ -18,9 +18,11 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.BaseStream;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.packcall.TVMValue;
 import org.packcall.internal.convert.ArgumentCoercion;
 import org.packcall.internal.convert.JavaType;
+import org.packcall.internal.convert.Original;
 import org.packcall.internal.convert.PlainValues;
 import org.packcall.internal.convert.ValueWriter;
 import org.packcall.internal.util.PerClass;
@@ -28,9 +30,15 @@ import org.packcall.internal.wire.Mismatch;
 
 /**
  * Java's half of java_objects.py: the methods, fields and elements of an object that Python holds.
- * Each answers with a null, a boolean, an object, or a pair of a type's name and a plain value.
+ * Each answers with a null, a boolean, an object, or a pair of a label and a value.
  */
 public final class Members {
+  /** Stands for a class, whose members are its constructors and its static ones. */
+  public record Statics(Class<?> type) {}
+
+  /** Ends the description of an object whose members give plain values. */
+  public static final String PLAIN = ";Plain";
+
   /** The types that mean something to Python's operators. */
   private static final List<Class<?>> PROTOCOLS =
       List.of(
@@ -54,7 +62,8 @@ public final class Members {
       };
 
   private final String description;
-  private final Map<String, Overloads> methods = new ConcurrentHashMap<>();
+  private final Map<String, Overloads> ofObjects = new ConcurrentHashMap<>();
+  private final Map<String, Overloads> ofClass = new ConcurrentHashMap<>();
 
   private Members(Class<?> type) {
     String name = Objects.requireNonNullElse(type.getCanonicalName(), type.getTypeName());
@@ -70,45 +79,113 @@ public final class Members {
     return OF.get(type).description;
   }
 
-  static Overloads methods(Class<?> type, String name) {
-    return OF.get(type).methods.computeIfAbsent(name, key -> new Overloads(type, name, false));
+  /** For a class or its name: a handle to its {@link Statics}, and the Class; null if not found. */
+  public static List<?> staticsOf(TVMValue classOrName, ClassLoader loader) {
+    Object given = Original.objectOf(API.plain(classOrName));
+    Class<?> type = given instanceof Class<?> known ? known : find((String) given, loader);
+    return type == null
+        ? null
+        : List.of(
+            new ValueWriter.Token(new Statics(type)),
+            new ValueWriter.AsObject(type),
+            type.getName());
   }
 
-  /** The names of the public methods, and those of the public fields. */
-  public static List<List<String>> names(Class<?> type) {
+  /** A nested class may be named as in source, with a dot. */
+  private static Class<?> find(String name, ClassLoader loader) {
+    try {
+      return Class.forName(name, true, loader);
+    } catch (ClassNotFoundException absent) {
+      int dot = name.lastIndexOf('.');
+      return dot < 0 || name.length() > 1000
+          ? null
+          : find(name.substring(0, dot) + '$' + name.substring(dot + 1), loader);
+    }
+  }
+
+  private static Class<?> typeOf(Object target) {
+    return target instanceof Statics statics ? statics.type : target.getClass();
+  }
+
+  static Overloads methods(Object target, String name) {
+    Class<?> type = typeOf(target);
+    boolean isClass = target instanceof Statics;
+    if (!isClass && name.equals(Overloads.CONSTRUCTOR)) {
+      throw new UnfitArguments("only a class has constructors", null);
+    }
+    return (isClass ? OF.get(type).ofClass : OF.get(type).ofObjects)
+        .computeIfAbsent(name, key -> Overloads.of(type, name, isClass));
+  }
+
+  /** The names of the public methods, and those of the public fields and nested classes. */
+  public static List<List<String>> names(Object target) {
+    Class<?> type = typeOf(target);
+    boolean isClass = target instanceof Statics;
+    Stream<String> fields =
+        Arrays.stream(type.getFields())
+            .filter(field -> !isClass || Modifier.isStatic(field.getModifiers()))
+            .map(Field::getName);
+    Stream<String> others =
+        isClass
+            ? Arrays.stream(type.getClasses()).map(Class::getSimpleName)
+            : Stream.ofNullable(type.isArray() ? "length" : null);
     return List.of(
         Arrays.stream(type.getMethods()).map(Method::getName).distinct().toList(),
-        type.isArray()
-            ? List.of("length")
-            : Arrays.stream(type.getFields()).map(Field::getName).toList());
+        Stream.concat(fields, others).toList());
   }
 
-  public static Object invoke(Object target, String name, TVMValue[] args) {
+  public static List<?> signatures(Object target, String name) {
+    try {
+      return methods(target, name).signatures();
+    } catch (UnfitArguments none) {
+      return List.of();
+    }
+  }
+
+  /** With {@code asObject}, a result stays in Java even if the table has a row for it. */
+  public static Object invoke(
+      Object target, String name, TVMValue[] args, boolean isPlain, boolean asObject) {
     Overloads.Choice choice;
     try {
-      choice = methods(target.getClass(), name).choose(args, Fit.AS_JPYPE);
+      choice = methods(target, name).choose(args, isPlain ? Fit.BY_TABLE : Fit.AS_JPYPE);
     } catch (IllegalArgumentException refusal) {
       return List.of("TypeError", refusal.getMessage());
     }
-    JavaMethod chosen = choice.method();
-    return answer(chosen.invoke(target, choice.values()), chosen.method.getReturnType());
+    Object result = choice.method().invoke(target, choice.values());
+    if (!isPlain) {
+      return answer(result, choice.method().returned());
+    }
+    // A builder's method returns the builder, which may be a list or a map too.
+    boolean stays = asObject || result == target && !(result instanceof Enum);
+    return stays && result != null && !(result instanceof Throwable)
+        ? new ValueWriter.AsObject(result)
+        : plainAnswer(result);
   }
 
-  /** {@code key} is a field's name or, in an array, an index. */
-  public static Object get(Object target, TVMValue key) throws ReflectiveOperationException {
+  /** {@code key} is the name of a field or a nested class or, in an array, an index. */
+  public static Object get(Object target, TVMValue key, boolean isPlain)
+      throws ReflectiveOperationException {
     Class<?> element = target.getClass().getComponentType();
-    if (element == null) {
-      Field field = field(target, key);
-      return answer(field.get(target), field.getType());
+    if (element != null) {
+      return API.plain(key) instanceof String
+          ? answer(Array.getLength(target), int.class)
+          : answer(Array.get(target, key.as(int.class)), element);
     }
-    return API.plain(key) instanceof String
-        ? answer(Array.getLength(target), int.class)
-        : answer(Array.get(target, key.as(int.class)), element);
+    try {
+      Field field = field(target, key);
+      return isPlain ? plainAnswer(field.get(target)) : answer(field.get(target), field.getType());
+    } catch (NoSuchFieldException absent) {
+      return Arrays.stream(typeOf(target).getClasses())
+          .filter(nested -> nested.getSimpleName().equals(key.asString()))
+          .map(nested -> List.of("class", nested))
+          .findFirst()
+          .orElseThrow(() -> absent);
+    }
   }
 
   public static Object set(Object target, TVMValue key, TVMValue value)
       throws ReflectiveOperationException {
-    Class<?> type = target.getClass();
+    Class<?> type = typeOf(target);
     try {
       if (type.isArray() && !(API.plain(key) instanceof String)) {
         Array.set(target, key.as(int.class), convert(value, JavaType.of(type).argument(0)));
@@ -126,13 +203,20 @@ public final class Members {
   }
 
   private static Field field(Object target, TVMValue name) throws NoSuchFieldException {
-    Field field = target.getClass().getField(name.asString());
+    Field field = typeOf(target).getField(name.asString());
     field.trySetAccessible();
     return field;
   }
 
   private static Object convert(TVMValue value, JavaType type) {
     return API.convert(value, new ArgumentCoercion(type));
+  }
+
+  /** An enum constant is its name, and brings the object along for parameters that need it. */
+  private static Object plainAnswer(Object value) {
+    return value instanceof Enum<?> constant
+        ? List.of("constant", List.of(constant, new ValueWriter.AsObject(constant)))
+        : Arrays.asList("value", value);
   }
 
   /** Anything but a scalar stays an object, as in JPype: a copy would not show later changes. */

@@ -10,42 +10,28 @@ import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.packcall.TVMValue;
 import org.packcall.internal.convert.JavaType;
 
-/** A class's public methods of one name: each call goes to the one that fits best. */
+/** A class's constructors, or its methods of one name: each call goes to the one that fits best. */
 final class Overloads {
   record Choice(JavaMethod method, Object[] values) {}
 
+  /** The name by which constructors are asked for. */
+  static final String CONSTRUCTOR = "<init>";
+
   private static final int VARARGS = 10_000;
+  private static final int UNBOUND = 1_000_000;
 
   private final String label;
 
   /** A method comes before those that it is more specific than, and so wins a tie. */
   private final List<JavaMethod> methods;
 
-  Overloads(Class<?> owner, String name, boolean onlyStatic) {
-    label = owner.getName() + "." + name;
-    Set<List<Class<?>>> signatures = new HashSet<>();
-    List<JavaMethod> found = new ArrayList<>();
-    // A class that is closed to us, as List.of's are, is called through its interfaces.
-    for (Class<?> type : onlyStatic ? Set.of(owner) : Callbacks.supertypes(owner)) {
-      for (Method method : type.getMethods()) {
-        boolean wanted =
-            method.getName().equals(name)
-                && !method.isBridge()
-                && (!onlyStatic || Modifier.isStatic(method.getModifiers()));
-        Method entry = wanted ? entryTo(method, owner) : null;
-        if (entry != null && signatures.add(resolvedParameters(owner, method))) {
-          found.add(new JavaMethod(owner, method, entry));
-        }
-      }
-    }
-    if (found.isEmpty()) {
-      throw new IllegalArgumentException(
-          "there is no public " + (onlyStatic ? "static " : "") + "method " + label);
-    }
+  Overloads(String label, List<JavaMethod> found) {
+    this.label = label;
     methods =
         found.stream()
             .sorted(
@@ -53,6 +39,52 @@ final class Overloads {
                         (JavaMethod each) -> -found.stream().filter(o -> refines(each, o)).count())
                     .thenComparing(each -> each.method.toString()))
             .toList();
+  }
+
+  /** Of the class itself, an instance method takes its receiver first. */
+  static Overloads of(Class<?> owner, String name, boolean ofClass) {
+    if (name.equals(CONSTRUCTOR)) {
+      return constructorsOf(owner);
+    }
+    Set<List<Class<?>>> signatures = new HashSet<>();
+    List<JavaMethod> found = new ArrayList<>();
+    // A class that is closed to us, as List.of's are, is called through its interfaces.
+    for (Class<?> type : Callbacks.supertypes(owner)) {
+      for (Method method : type.getMethods()) {
+        boolean isStatic = Modifier.isStatic(method.getModifiers());
+        boolean wanted =
+            method.getName().equals(name)
+                && !method.isBridge()
+                && !(ofClass && isStatic && type != owner);
+        Method entry = wanted ? entryTo(method, owner) : null;
+        if (entry != null && signatures.add(resolvedParameters(owner, method))) {
+          found.add(JavaMethod.of(owner, method, entry, ofClass && !isStatic));
+        }
+      }
+    }
+    if (found.isEmpty()) {
+      throw new UnfitArguments("there is no public method " + owner.getName() + "." + name, null);
+    }
+    return new Overloads(owner.getName() + "." + name, found);
+  }
+
+  private static Overloads constructorsOf(Class<?> owner) {
+    if (Modifier.isAbstract(owner.getModifiers())) {
+      throw new UnfitArguments(
+          owner.getName() + " is abstract; call a factory method, or use implement", null);
+    } else if (owner.getConstructors().length == 0) {
+      throw new UnfitArguments(
+          owner.getName() + " has no public constructor; call a factory method", null);
+    }
+    return new Overloads(
+        owner.getName(),
+        Arrays.stream(owner.getConstructors())
+            .map(each -> JavaMethod.of(owner, each, each, false))
+            .toList());
+  }
+
+  List<?> signatures() {
+    return methods.stream().map(JavaMethod::signature).toList();
   }
 
   /** A method of a class that is not public, as StringBuilder.setLength is, has a bridge. */
@@ -71,8 +103,8 @@ final class Overloads {
   }
 
   private static boolean refines(JavaMethod narrow, JavaMethod wide) {
-    Class<?>[] own = narrow.method.getParameterTypes();
-    Class<?>[] other = wide.method.getParameterTypes();
+    Class<?>[] own = narrow.types;
+    Class<?>[] other = wide.types;
     return own.length == other.length
         && IntStream.range(0, own.length).allMatch(i -> other[i].isAssignableFrom(own[i]));
   }
@@ -84,7 +116,7 @@ final class Overloads {
         .toList();
   }
 
-  /** Throws IllegalArgumentException if none fits. */
+  /** Throws UnfitArguments if none fits. */
   Choice choose(TVMValue[] args, Fit fit) {
     List<JavaMethod> candidates = new ArrayList<>(methods);
     candidates.removeIf(each -> !each.takes(args.length));
@@ -97,21 +129,28 @@ final class Overloads {
         firstRefusal = firstRefusal == null ? refusal : firstRefusal;
       }
     }
-    if (firstRefusal != null && methods.size() == 1) {
-      throw firstRefusal;
-    }
-    throw new IllegalArgumentException(
+    String problem =
         firstRefusal == null
             ? "no overload of " + label + " takes " + args.length + " argument(s)"
-            : "no overload of " + label + " fits; for the nearest, " + firstRefusal.getMessage(),
-        firstRefusal);
+            : methods.size() == 1
+                ? firstRefusal.getMessage()
+                : "no overload of "
+                    + label
+                    + " fits; for the nearest, "
+                    + firstRefusal.getMessage();
+    throw new UnfitArguments(
+        methods.stream()
+            .map(each -> "\n  " + each)
+            .collect(Collectors.joining("", problem + "\nThe candidates are:", "")),
+        firstRefusal == null ? null : firstRefusal.getCause());
   }
 
   private static int cost(JavaMethod candidate, TVMValue[] args, Fit fit) {
-    Class<?>[] types = candidate.method.getParameterTypes();
+    Class<?>[] types = candidate.types;
     int last = types.length - 1;
     boolean gathers = candidate.gathers(args, fit);
     int total = gathers ? VARARGS : candidate.method.isVarArgs() ? 1 : 0;
+    total += candidate.isUnbound ? UNBOUND : 0;
     for (int i = 0; i < args.length; i++) {
       total +=
           fit.cost(

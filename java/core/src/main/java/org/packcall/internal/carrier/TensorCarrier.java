@@ -29,6 +29,9 @@ public interface TensorCarrier {
    */
   boolean needsTrim();
 
+  /** How much room there is, in use or not. */
+  long heldBytes();
+
   /** Frees the room that has not been wanted since the last time. */
   void trim();
 

@@ -1,6 +1,7 @@
 package org.packcall.internal.convert;
 
 import java.lang.invoke.MethodType;
+import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -10,9 +11,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import org.packcall.NDArray;
+import org.packcall.ObjectRef;
+import org.packcall.internal.wire.Mismatch;
 
 /** To a Java method's parameter: as any coercion, but it also takes an Original or a Loan. */
 public final class ArgumentCoercion implements Coercion {
+  private static final int WANTS_NUMBER = 32; // as in asked.py
+
   private final JavaType type;
   private final Class<?> boxed;
   private final Coercion general;
@@ -40,11 +46,11 @@ public final class ArgumentCoercion implements Coercion {
       return fromOriginal(original);
     }
     if (argument instanceof Loan loan) {
-      Object converted = general.convert(loan.source);
+      Object converted = fromLoan(loan);
       return converted.getClass().isArray() ? loan.lend(converted) : unmodifiable(converted);
     }
     if (!isPythonContainer(argument)) {
-      return general.convert(argument);
+      return general.convert(Number.class.isAssignableFrom(boxed) ? number(argument) : argument);
     }
     return container != null
         ? container.convert(argument)
@@ -54,6 +60,26 @@ public final class ArgumentCoercion implements Coercion {
   @Override
   public boolean isTyped() {
     return general.isTyped();
+  }
+
+  /** As JPype does, it takes whatever Python can use as an index or a float. */
+  private Object number(Object argument) {
+    if (argument instanceof BigDecimal decimal && (boxed == Double.class || boxed == Float.class)) {
+      return decimal.doubleValue();
+    }
+    return argument instanceof ObjectRef object ? Coercions.ask(object, WANTS_NUMBER) : argument;
+  }
+
+  /** A vector whose dtype does not widen to an array's is taken as a list of its values is. */
+  private Object fromLoan(Loan loan) {
+    try {
+      return general.convert(loan.source);
+    } catch (Mismatch mismatch) {
+      if (boxed.isArray() && loan.source instanceof NDArray tensor && tensor.shape().length == 1) {
+        return general.convert(ArrayCoercion.toList(tensor));
+      }
+      throw mismatch;
+    }
   }
 
   private Object fromOriginal(Original original) {

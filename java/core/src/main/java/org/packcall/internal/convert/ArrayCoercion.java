@@ -22,6 +22,9 @@ record ArrayCoercion(Class<?> type, Coercion item) implements Coercion {
     if (plain instanceof NDArray tensor) {
       return holdsPrimitives() ? fromTensor(tensor) : convert(toList(tensor));
     }
+    if (plain instanceof String text && type == char[].class) {
+      return text.toCharArray();
+    }
     if (!(plain instanceof Collection<?> items)) {
       throw Descriptions.expected(type.getSimpleName(), Coercions.unwrap(plain));
     }

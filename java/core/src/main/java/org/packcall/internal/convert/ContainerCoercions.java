@@ -237,7 +237,8 @@ public final class ContainerCoercions {
   private record ToMap(IntFunction<Map<Object, Object>> create, Coercion key, Coercion value)
       implements Coercion {
     @Override
-    public Object convert(Object plain) {
+    public Object convert(Object given) {
+      Object plain = given instanceof ObjectRef ? Coercions.asked(given) : given;
       if (Coercions.isMissing(plain)) {
         return null;
       }

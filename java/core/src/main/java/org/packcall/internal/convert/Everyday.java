@@ -1,9 +1,11 @@
 package org.packcall.internal.convert;
 
+import java.io.File;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.net.URI;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
@@ -115,7 +117,9 @@ public final class Everyday {
     Form form =
         type == UUID.class
             ? new Form(String.class, null, text -> UUID.fromString((String) text))
-            : formOf(type);
+            : type == File.class
+                ? new Form(Path.class, null, path -> ((Path) path).toFile())
+                : formOf(type);
     if (form == null) {
       return null;
     }

@@ -14,6 +14,7 @@ import org.packcall.Function;
 import org.packcall.NDArray;
 import org.packcall.ObjectRef;
 import org.packcall.TVMValue;
+import org.packcall.internal.bind.Subclass;
 import org.packcall.internal.core.Counted;
 import org.packcall.internal.core.Message;
 import org.packcall.internal.tensor.Storage;
@@ -338,6 +339,9 @@ public final class ValueReader {
   private Object javaObject(Object object, boolean owned) {
     if (object instanceof Function.Callback callback) {
       return API.localFunction(callback, in.scope, owned);
+    }
+    if (object instanceof Subclass.Self self) {
+      return self.object();
     }
     // Through JPype, Python can also send Java's own handles and boxes.
     return object instanceof TVMValue

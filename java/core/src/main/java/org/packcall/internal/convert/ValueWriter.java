@@ -232,7 +232,7 @@ public final class ValueWriter {
     if (type == AsObject.class) {
       return (writer, value) -> {
         Object object = ((AsObject) value).object();
-        writer.out.attach(Wire.OBJECT, object, null, Members.describe(object.getClass()));
+        writer.writeObject(Wire.OBJECT, object, Members.describe(object.getClass()));
       };
     }
     if (type == Message.Gift.class) {
@@ -302,7 +302,12 @@ public final class ValueWriter {
     }
     byte kind = handleKind(type);
     String name = kind == Wire.FUNCTION ? Callbacks.nameOf(type) : Members.describe(type);
-    return (writer, object) -> writer.out.attach(kind, object, null, name);
+    return (writer, object) -> writer.writeObject(kind, object, name);
+  }
+
+  private void writeObject(byte kind, Object object, String name) {
+    boolean isPlain = out.scope.isPlain && kind != Wire.FUNCTION;
+    out.attach(kind, object, null, isPlain ? name + Members.PLAIN : name);
   }
 
   private static byte handleKind(Class<?> type) {

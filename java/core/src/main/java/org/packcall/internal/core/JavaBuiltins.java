@@ -20,6 +20,7 @@ import org.packcall.TVMValue;
 import org.packcall.internal.Failures;
 import org.packcall.internal.bind.Callbacks;
 import org.packcall.internal.bind.Members;
+import org.packcall.internal.bind.Subclass;
 import org.packcall.internal.convert.Everyday;
 import org.packcall.internal.convert.Original;
 import org.packcall.internal.convert.ValueWriter;
@@ -28,7 +29,18 @@ import org.packcall.internal.wire.Wire;
 /** What any Python may ask of Java, by name, through {@code call_java}. */
 public final class JavaBuiltins {
   private static final Set<String> ON_OBJECTS =
-      Set.of("adapt", "asObject", "members", "invoke", "get", "set");
+      Set.of(
+          "adapt",
+          "asObject",
+          "members",
+          "signatures",
+          "invoke",
+          "view",
+          "get",
+          "set",
+          "class",
+          "isInstance",
+          "implement");
 
   private JavaBuiltins() {}
 
@@ -37,7 +49,7 @@ public final class JavaBuiltins {
     return ON_OBJECTS.contains(name);
   }
 
-  public static Object call(String name, TVMValue[] args) throws Exception {
+  static Object call(String name, TVMValue[] args, boolean isPlain) throws Exception {
     Object first = args.length > 1 ? Original.objectOf(API.plain(args[1])) : null;
     switch (name) {
       case "identity":
@@ -50,11 +62,26 @@ public final class JavaBuiltins {
       case "asObject":
         return new ValueWriter.AsObject(first);
       case "members":
-        return Members.names(first.getClass());
-      case "invoke":
-        return Members.invoke(first, args[2].asString(), Arrays.copyOfRange(args, 3, args.length));
+        return Members.names(first);
+      case "signatures":
+        return args[2].isNull()
+            ? Callbacks.signatures(first)
+            : Members.signatures(first, args[2].asString());
+      case "invoke", "view":
+        TVMValue[] rest = Arrays.copyOfRange(args, 3, args.length);
+        return Members.invoke(first, args[2].asString(), rest, isPlain, name.equals("view"));
       case "get":
-        return Members.get(first, args[2]);
+        return Members.get(first, args[2], isPlain);
+      case "isInstance":
+        return ((Members.Statics) first).type().isInstance(Original.objectOf(API.plain(args[2])));
+      case "overridable":
+        return Subclass.describe(((Members.Statics) first).type());
+      case "implement":
+        return Subclass.create(
+            ((Members.Statics) first).type(),
+            args[2],
+            args[3].asList(),
+            Arrays.copyOfRange(args, 4, args.length));
       case "set":
         return Members.set(first, args[2], args[3]);
       case "asHinted":

@@ -13,12 +13,13 @@ import org.packcall.TVMValue;
 import org.packcall.internal.util.Lanes;
 
 /** A single interpreter, in which set-up is a call like any other. */
-public final class OneInterpreter implements Interpreters {
+public class OneInterpreter implements Interpreters {
   private static final Lanes ASYNC_CALLS = new Lanes(256);
 
-  /** For the library's own calls. It is never closed. */
+  /** For the library's own calls. It lasts as long as the interpreter is within reach. */
   public final Scope root;
 
+  @SuppressWarnings("this-escape") // the scope only keeps the reference
   public OneInterpreter(Transport transport) {
     root = new Scope(transport, this, 0);
   }
@@ -66,7 +67,7 @@ public final class OneInterpreter implements Interpreters {
   @Override
   public void reload() {
     throw new UnsupportedOperationException(
-        "the in-process interpreter cannot be replaced; start Python with workers(n)");
+        "only workers can be replaced; start Python with workers(n)");
   }
 
   @Override

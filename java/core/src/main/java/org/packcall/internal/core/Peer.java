@@ -6,6 +6,7 @@ import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.packcall.PythonException;
 import org.packcall.TVMValue;
+import org.packcall.internal.bind.Members;
 import org.packcall.internal.tensor.Storage;
 import org.packcall.internal.tensor.TensorDescriptor;
 import org.packcall.internal.tensor.TensorInfo;
@@ -30,6 +31,7 @@ public abstract class Peer {
 
   public final Errors errors = new Errors();
 
+  private final ServedCalls served = new ServedCalls();
   private final Object releaseLock = new Object();
   private long[] releases = new long[32];
 
@@ -43,9 +45,18 @@ public abstract class Peer {
   /** The owner of what Python passes to callbacks. */
   public abstract Scope callbackScope();
 
-  /** What this Python may ask of Java by name, which is {@code args[0]}. */
-  public Object callBuiltin(String name, TVMValue[] args) throws Exception {
-    return JavaBuiltins.call(name, args);
+  /** What this Python may ask of Java by name. The arguments begin at {@code args[1]}. */
+  public Object callBuiltin(String name, TVMValue[] args, Scope scope) throws Exception {
+    return switch (name) {
+      case "interrupt" -> served.interrupt(args[1].as(int.class));
+      case "class" -> Members.staticsOf(args[1], applicationLoader());
+      default -> JavaBuiltins.call(name, args, scope.isPlain);
+    };
+  }
+
+  /** Where Python's names of classes are looked up. */
+  protected ClassLoader applicationLoader() {
+    return Peer.class.getClassLoader();
   }
 
   /** Where Python holds Java's own memory, has it act now on the releases that are waiting. */
@@ -260,7 +271,8 @@ public abstract class Peer {
     try {
       open(message, size);
       admit(message);
-      Object result = Upcalls.run(message, this);
+      int id = message.buffer.getInt(Wire.CALL_ID);
+      Object result = id == 0 ? Upcalls.run(message, this) : served.run(id, message, this);
       message.start(Wire.RETURN, 0);
       try {
         message.writer.write(result);

@@ -37,15 +37,42 @@ public final class Scope {
   /** What lasts until it is closed, even if the program keeps only a function of it. */
   public final Set<Object> served = ConcurrentHashMap.newKeySet();
 
+  /**
+   * Whether Java's objects reach Python as proxies that give plain values, in every host. So it is
+   * for what {@code java_class} returns, and for the callbacks that it is given.
+   */
+  public final boolean isPlain;
+
+  private volatile Scope plainTwin;
   private Claim first;
   private int ownedCount;
   private volatile boolean closed;
 
   public Scope(Transport transport, Interpreters interpreters, long timeoutNanos) {
+    this(transport, interpreters, timeoutNanos, false);
+  }
+
+  private Scope(Transport transport, Interpreters interpreters, long timeoutNanos, boolean plain) {
+    this.isPlain = plain;
     this.transport = transport;
     this.interpreters = interpreters;
     this.timeoutNanos = timeoutNanos;
     OPEN.add(this);
+  }
+
+  /** Its twin that {@link #isPlain}, which is closed with it. */
+  Scope plain() {
+    return plainTwin != null ? plainTwin : makePlainTwin();
+  }
+
+  private synchronized Scope makePlainTwin() {
+    checkOpen();
+    if (plainTwin == null) {
+      Scope twin = new Scope(transport, interpreters, timeoutNanos, true);
+      twin.context = context;
+      plainTwin = twin;
+    }
+    return plainTwin;
   }
 
   public static Stream<Scope> allOpen() {
@@ -130,5 +157,8 @@ public final class Scope {
     closed = true;
     OPEN.remove(this);
     claims().forEach(Claim::release);
+    if (plainTwin != null) {
+      plainTwin.close();
+    }
   }
 }

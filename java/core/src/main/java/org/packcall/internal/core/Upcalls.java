@@ -12,6 +12,9 @@ import org.packcall.internal.wire.Wire;
 
 /** Reads a call from Python and runs the Java code that it names. */
 final class Upcalls {
+  /** Before a built-in's name, it asks for a scope that {@link Scope#isPlain}. */
+  private static final String PLAIN = "+";
+
   private Upcalls() {}
 
   static Object run(Message message, Peer peer) throws Exception {
@@ -26,16 +29,24 @@ final class Upcalls {
     }
     Function.Callback callback = target == 0 ? null : callback(peer.exports.find(target));
     boolean withOriginals = Callbacks.takesOriginals(callback);
+    String builtin = null;
     TVMValue[] args = new TVMValue[count];
     List<Loan> loans;
     Map<String, TVMValue> named;
     try {
       for (int i = 0; i < count; i++) {
-        withOriginals |= i == 1 && target == 0 && JavaBuiltins.takesOriginals(args[0].asString());
         try {
           args[i] = message.reader.readArgument(withOriginals);
         } catch (Mismatch mismatch) {
           throw mismatch.in("argument " + (i + 1));
+        }
+        if (i == 0 && target == 0) {
+          builtin = args[0].asString();
+          if (builtin.startsWith(PLAIN)) {
+            builtin = builtin.substring(PLAIN.length());
+            message.scope = message.scope.plain();
+          }
+          withOriginals = JavaBuiltins.takesOriginals(builtin);
         }
       }
       named = keywords == 0 ? null : readKeywords(message, keywords);
@@ -44,7 +55,7 @@ final class Upcalls {
     }
     try {
       if (target == 0) {
-        return peer.callBuiltin(args[0].asString(), args);
+        return peer.callBuiltin(builtin, args, message.scope);
       }
       return named == null ? callback.invoke(args) : callback.invokeWithKeywords(args, named);
     } finally {

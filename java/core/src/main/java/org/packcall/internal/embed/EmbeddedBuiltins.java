@@ -5,14 +5,18 @@ import static org.packcall.internal.Access.API;
 import java.util.stream.Stream;
 import org.packcall.Function;
 import org.packcall.TVMValue;
+import org.packcall.internal.bind.Binder;
+import org.packcall.internal.convert.JavaType;
 import org.packcall.internal.convert.ValueWriter;
 import org.packcall.internal.core.Claim;
-import org.packcall.internal.core.JavaBuiltins;
 import org.packcall.internal.core.Scope;
 import org.packcall.internal.core.Transport;
 
-/** What only the Python in this process may ask of Java, beside the {@link JavaBuiltins}. */
+/** What only the Python in this process may ask of Java, beside what any may. */
 final class EmbeddedBuiltins {
+  /** The answer for a name that is not one of these. */
+  static final Object UNKNOWN = new Object();
+
   private EmbeddedBuiltins() {}
 
   static Object call(Transport transport, String name, TVMValue[] args) throws Exception {
@@ -28,6 +32,12 @@ final class EmbeddedBuiltins {
         Object first = API.plain(args[1]);
         return JPypeSupport.shelve(
             first instanceof Function function ? API.callback(function) : first);
+      case "shelveAs":
+        Class<?> wanted = (Class<?>) API.plain(args[2]);
+        return JPypeSupport.shelve(
+            wanted.isInterface()
+                ? new Binder(JavaType.of(wanted)).convert(args[1])
+                : args[1].asFunction());
       case "unshelve":
         Object object = JPypeSupport.unshelve(args[1].asLong());
         return object == null ? null : new ValueWriter.Token(object);
@@ -47,7 +57,7 @@ final class EmbeddedBuiltins {
       case "interrupterOfThisThread":
         return Shutdown.interrupterOfThisThread();
       default:
-        return JavaBuiltins.call(name, args);
+        return UNKNOWN;
     }
   }
 

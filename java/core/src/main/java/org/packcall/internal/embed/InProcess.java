@@ -267,8 +267,14 @@ public final class InProcess extends Peer implements Transport, Relay.Legs, Hous
   }
 
   @Override
-  public Object callBuiltin(String name, TVMValue[] args) throws Exception {
-    return EmbeddedBuiltins.call(this, name, args);
+  public Object callBuiltin(String name, TVMValue[] args, Scope scope) throws Exception {
+    Object answer = EmbeddedBuiltins.call(this, name, args);
+    return answer != EmbeddedBuiltins.UNKNOWN ? answer : super.callBuiltin(name, args, scope);
+  }
+
+  @Override
+  protected ClassLoader applicationLoader() {
+    return JPypeSupport.applicationLoader();
   }
 
   @Override

@@ -74,6 +74,8 @@ final class Interrupts {
       for (Object id : root.builtin("cancel", ids).asList()) {
         due.put(((Long) id).intValue(), System.nanoTime() + REPEAT_NANOS);
       }
+    } catch (IllegalStateException exited) {
+      // Python has ended, and its calls with it.
     } finally {
       asking = false;
     }

@@ -8,6 +8,7 @@ import java.util.function.Consumer;
 import org.packcall.CallTimeoutException;
 import org.packcall.WorkerDiedException;
 import org.packcall.internal.Failures;
+import org.packcall.internal.carrier.Conversation;
 import org.packcall.internal.core.Call;
 import org.packcall.internal.core.Scope;
 import org.packcall.internal.core.Transport;
@@ -40,7 +41,7 @@ final class Dispatcher implements Transport {
         Pinning.of(
             pool, call.function == null ? null : API.claim(call.function).target, call.outgoing);
     Deadline deadline = call.deadline();
-    Conversation enclosing = Conversation.find(pool, pinned);
+    Conversation enclosing = Conversation.with(pinned == null ? pool : pinned);
     long neededStep = pool.setupLog.lastStep();
     int end = call.position;
     // A reply that is cut short has overwritten the call.
@@ -68,7 +69,7 @@ final class Dispatcher implements Transport {
         slot.sequel = () -> supervisor.catchUp(slot); // another worker may be free before it is
       } catch (Conversation.NotTaken notTaken) {
         if (!movable || --detours < 0) {
-          Worker worker = slot == null ? enclosing.worker : slot.worker;
+          Worker worker = slot == null ? (Worker) enclosing.peer : slot.worker;
           throw pinned == null ? worker.process.obituary("") : pinned.gone();
         }
       } catch (WorkerDiedException died) {
@@ -126,14 +127,12 @@ final class Dispatcher implements Transport {
   }
 
   private void converse(Conversation conversation, Call call, Deadline deadline) {
-    Worker worker = conversation.worker;
+    Worker worker = (Worker) conversation.peer;
     try {
       if (conversation.isNested()) {
         catchUpInCall(worker, deadline);
       }
-      if (!worker.used) {
-        worker.used = true;
-      }
+      worker.noteUse();
       if (call.counted) {
         calls.increment();
         recycleIfWorn(worker);

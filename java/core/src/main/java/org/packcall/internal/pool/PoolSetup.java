@@ -11,6 +11,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.packcall.TVMValue;
 import org.packcall.WorkerDiedException;
+import org.packcall.internal.carrier.Conversation;
 import org.packcall.internal.core.Call;
 import org.packcall.internal.core.Counted;
 import org.packcall.internal.core.Remote;
@@ -46,12 +47,12 @@ final class PoolSetup {
   }
 
   private boolean isReplaying() {
-    Conversation current = Conversation.find(pool, null);
-    return current != null && current.worker.progress.isReplayingOnThisThread();
+    Conversation current = Conversation.with(pool);
+    return current != null && ((Worker) current.peer).progress.isReplayingOnThisThread();
   }
 
   private TVMValue inOrder(long timeoutNanos, Supplier<TVMValue> work) {
-    if (Conversation.find(pool, null) != null) {
+    if (Conversation.with(pool) != null) {
       return work.get();
     }
     Deadline deadline = Deadline.after(timeoutNanos);

@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Objects;
 import org.packcall.TVMValue;
 import org.packcall.internal.Failures;
+import org.packcall.internal.carrier.Conversation;
 import org.packcall.internal.core.Call;
 import org.packcall.internal.core.Counted;
 import org.packcall.internal.core.Message;

@@ -1,12 +1,13 @@
 package org.packcall.internal.pool;
 
 import java.util.function.Supplier;
+import org.packcall.internal.carrier.Tenure;
 
 /**
  * A request for the right to make one call in a worker, and then that right. It exists before it is
  * asked for, so that a thread with no stack left can give it up by setting a field.
  */
-final class Slot<W> {
+final class Slot<W> extends Tenure {
   final Thread thread = Thread.currentThread();
 
   /** Null if any worker will do. */
@@ -19,9 +20,6 @@ final class Slot<W> {
 
   /** Why it will not be met. */
   volatile Supplier<RuntimeException> refusal;
-
-  /** What is to be done with it in the background, before it is free again. */
-  volatile Runnable sequel;
 
   /** Its holder could not release it, and has left that to the housekeeper. */
   volatile boolean lost;

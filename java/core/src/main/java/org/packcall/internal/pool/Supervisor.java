@@ -369,7 +369,7 @@ final class Supervisor implements Housekeeper.Chore {
     pool.launcher.repair();
     long slowest = Long.MAX_VALUE;
     for (Worker worker : alive) {
-      worker.tick();
+      worker.look();
       slowest = Math.min(slowest, worker.progress.lastStep());
     }
     pool.setupLog.dropPassed(slowest);

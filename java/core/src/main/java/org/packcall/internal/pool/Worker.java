@@ -1,52 +1,32 @@
 package org.packcall.internal.pool;
 
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Consumer;
-import org.packcall.Device;
-import org.packcall.TVMType;
-import org.packcall.TVMValue;
 import org.packcall.WorkerDiedException;
+import org.packcall.internal.carrier.Conversation;
 import org.packcall.internal.carrier.Launcher;
 import org.packcall.internal.carrier.Link;
-import org.packcall.internal.carrier.Mirrors;
-import org.packcall.internal.carrier.TensorCarrier;
+import org.packcall.internal.carrier.LinkedPeer;
 import org.packcall.internal.carrier.WorkerProcess;
-import org.packcall.internal.core.Call;
 import org.packcall.internal.core.Counted;
-import org.packcall.internal.core.Logs;
-import org.packcall.internal.core.Message;
-import org.packcall.internal.core.Peer;
 import org.packcall.internal.core.Pressure;
 import org.packcall.internal.core.Remote;
 import org.packcall.internal.core.Scope;
-import org.packcall.internal.tensor.Storage;
-import org.packcall.internal.tensor.TensorInfo;
 import org.packcall.internal.util.Deadline;
 import org.packcall.internal.util.Headroom;
 import org.packcall.internal.util.Platform;
 import org.packcall.internal.util.Threads;
-import org.packcall.internal.util.Waits;
-import org.packcall.internal.wire.Wire;
 
 /** One Python process of a pool: its links, and its end of the handle tables. */
-final class Worker extends Peer implements Roster.Member {
+final class Worker extends LinkedPeer implements Roster.Member {
   private static final long STOP_NANOS = TimeUnit.SECONDS.toNanos(2);
-  private static final long TRIM_NANOS = TimeUnit.SECONDS.toNanos(2);
 
   final WorkerPool pool;
   final WorkerProcess process;
-  final TensorCarrier tensors;
-  final Mirrors mirrors;
   final SetupLog.Progress progress = new SetupLog.Progress();
 
   /** What it was started with, which decides the places that it can take. */
@@ -61,39 +41,22 @@ final class Worker extends Peer implements Roster.Member {
   /** Whether it is to be recycled, once a successor is ready. */
   volatile boolean isDue;
 
-  /** What cut a message short, after which it must be killed; and the link of that message. */
-  volatile Throwable brokenBy;
-
-  volatile Link brokenLink;
-
   /** When its memory was last measured. */
   volatile long measuredAt = System.nanoTime();
 
-  /** Whether it has been called since the housekeeper last looked. */
-  volatile boolean used;
-
-  /** What {@link #used} was at that look. */
-  private boolean owesFlush;
-
-  private long trimmedAt = System.nanoTime();
-
-  private final Launcher.Child child;
   private final Roster.Seat seat;
 
   /** One for each of the seat's slots. */
   private final Link[] forCalls;
 
-  private final Set<Link> links = ConcurrentHashMap.newKeySet();
-
-  private final ReentrantLock controlling = new ReentrantLock();
   private final CountDownLatch cleaned = new CountDownLatch(1);
-  private volatile Link control;
-  private volatile boolean disconnected;
   private volatile Deadline stopBy = Deadline.NONE;
 
   /** {@link #awaitLinks} comes next. */
   Worker(WorkerPool pool, Launcher.Child child, Map<String, String> variables) {
     super(
+        pool,
+        child.endpoint(),
         new Pressure() {
           @Override
           public long residentBytes() {
@@ -101,11 +64,8 @@ final class Worker extends Peer implements Roster.Member {
           }
         });
     this.pool = pool;
-    this.child = child;
     this.variables = variables;
     process = child.process();
-    tensors = child.tensors();
-    mirrors = new Mirrors(tensors);
     forCalls = new Link[pool.options.callsPerWorker()];
     seat = new Roster.Seat(forCalls.length);
     pressure.returnMemory = () -> control("trim_heap");
@@ -113,7 +73,7 @@ final class Worker extends Peer implements Roster.Member {
 
   void awaitLinks() throws InterruptedException {
     BlockingQueue<Link> connected = new LinkedBlockingQueue<>();
-    child.listen(link -> adopt(link, connected::add), link -> adopt(link, this::servePythonThread));
+    listen(connected::add);
     long limit = pool.options.startTimeoutNanos();
     long start = System.nanoTime();
     for (int count = 0; control == null; ) {
@@ -130,33 +90,6 @@ final class Worker extends Peer implements Roster.Member {
     }
   }
 
-  private void adopt(Link link, Consumer<Link> use) {
-    links.add(link);
-    if (disconnected) {
-      link.close();
-    } else {
-      use.accept(link);
-    }
-  }
-
-  private void servePythonThread(Link link) {
-    Runnable close = link::close;
-    Runnable serve =
-        () -> {
-          try (Conversation conversation = new Conversation(this, link, null)) {
-            conversation.serveUntilClosed();
-          } finally {
-            Threads.persist(close); // or Python's thread would wait for an answer for good
-            links.remove(link);
-          }
-        };
-    Threads.daemon("packcall-callbacks-" + process.pid(), serve).start();
-  }
-
-  boolean isControl(Link link) {
-    return link == control;
-  }
-
   /** For the holder of that slot. */
   Conversation converse(Slot<Worker> slot) {
     return new Conversation(this, forCalls[slot.number], slot);
@@ -170,7 +103,7 @@ final class Worker extends Peer implements Roster.Member {
   /** The same, through a slot that no call is waiting for. */
   void catchUpThrough(int slot) {
     try (Conversation conversation = new Conversation(this, forCalls[slot], null)) {
-      conversation.worker.catchUp(true);
+      ((Worker) conversation.peer).catchUp(true);
     } catch (Conversation.NotTaken gone) {
       throw process.obituary("");
     }
@@ -187,91 +120,17 @@ final class Worker extends Peer implements Roster.Member {
     }
   }
 
-  /**
-   * Calls a built-in without waiting for a call to end, or with none named, only swaps releases. It
-   * needs the GIL, so it may block for as long as the worker lives. Null if it failed.
-   */
-  TVMValue control(String builtin, Object... args) {
-    controlling.lock();
-    return controlLocked(builtin, args);
-  }
-
-  /** The same, but null too if earlier ones have not been answered in that time. */
-  TVMValue controlWithin(long millis, String builtin, Object... args) {
-    return Waits.lockWithin(controlling, millis) ? controlLocked(builtin, args) : null;
-  }
-
-  private TVMValue controlLocked(String builtin, Object... args) {
-    Call call = null;
-    try (Conversation conversation = new Conversation(this, control, null)) {
-      call =
-          builtin == null ? Call.releasing(pool.scope) : Call.named(pool.scope, builtin, 0, args);
-      conversation.exchange(call);
-      return Recipe.result(call);
-    } catch (RuntimeException failure) {
-      return null; // the worker or the pool has gone, which its callers are told
-    } finally {
-      controlling.unlock();
-      if (call != null) {
-        call.close();
-      }
-    }
-  }
-
-  /** The housekeeper's look at it. */
-  void tick() {
-    streams.recount();
-    if (brokenBy != null && !disconnected) {
-      Threads.background(this::killIfBroken);
-    }
+  @Override
+  public void look() {
     if (stopBy.hasPassed()) {
       Threads.background(() -> process.kill("its exit handlers took too long"));
     }
-    // What Python lets go of after a reply waits for a message, so one more follows a busy time.
-    boolean wasUsed = used;
-    used = false;
-    if (control != null && !isGone() && !controlling.isLocked()) {
-      if (System.nanoTime() - trimmedAt > TRIM_NANOS) {
-        trimmedAt = System.nanoTime();
-        if (tensors.needsTrim()) {
-          Threads.background(this::trim);
-        }
-      } else if (!wasUsed && (owesFlush || hasReleases())) {
-        Threads.background(() -> controlWithin(0, null));
-        owesFlush = false;
-      }
-    }
-    owesFlush |= wasUsed;
-  }
-
-  private void trim() {
-    tensors.trim();
-    controlWithin(0, "trim_memory");
+    super.look();
   }
 
   @Override
   public Scope callbackScope() {
     return pool.scope;
-  }
-
-  @Override
-  protected void admit(Message call) {
-    if (Conversation.with(this).hasLeft()
-        && !(exports.get(call.buffer.getLong(Wire.TARGET)) instanceof Logs)) {
-      throw callerHasLeft();
-    }
-  }
-
-  /** Only Java allocates shared memory, so a worker asks it for room for a result. */
-  @Override
-  public Object callBuiltin(String name, TVMValue[] args) throws Exception {
-    if (!name.equals("allocate")) {
-      return super.callBuiltin(name, args);
-    }
-    TensorCarrier.Room room = tensors.allocate(args[1].asLong());
-    TensorInfo bytes =
-        new TensorInfo(new TVMType("uint8"), new long[] {room.size()}, Device.cpu(), false);
-    return new Message.Gift(room, bytes);
   }
 
   @Override
@@ -283,36 +142,6 @@ final class Worker extends Peer implements Roster.Member {
       return remote;
     }
     throw Pinning.foreign();
-  }
-
-  @Override
-  public Placement place(Storage storage, TensorInfo info, Message message) {
-    Placement placement = tensors.inPlace(storage);
-    return placement != null ? placement : Conversation.with(this).stage(storage, info, message);
-  }
-
-  /** Whether the worker cannot use the memory as it stands. */
-  boolean needsCopy(Storage memory) {
-    Placement placement = tensors.inPlace(memory);
-    if (placement != null) {
-      placement.holder().release();
-    }
-    return placement == null && (memory.keeper() == null || memory.keeper().peer != this);
-  }
-
-  @Override
-  public Storage borrow(Remote keeper, String file, long address, TensorInfo info) {
-    try {
-      Storage view = tensors.view(keeper, file, address, info.byteCount());
-      Storage original = mirrors.original(view.location(), info);
-      if (original == null) {
-        return view;
-      }
-      view.release();
-      return original;
-    } catch (IOException failure) {
-      throw new UncheckedIOException("cannot map a tensor of worker " + process.pid(), failure);
-    }
   }
 
   /** Whether its end, once it comes, is the pool's doing. */
@@ -365,24 +194,56 @@ final class Worker extends Peer implements Roster.Member {
     pool.supervisor.replenish();
   }
 
-  void killIfBroken() {
+  @Override
+  public void killIfBroken() {
     if (brokenBy != null && !disconnected) {
       kill("a message was cut short: " + brokenBy);
     }
   }
 
-  private void disconnect() {
-    disconnected = true;
-    child.stopListening();
-    links.forEach(Link::close);
+  @Override
+  protected void giveUp(Link link, String because) {
+    kill(because);
+  }
+
+  @Override
+  protected void afterLoss(Link link) {
+    process.ensureEnded();
+    pool.supervisor.ended(this);
+    if (awaitCleanUp(1000)) {
+      exports.clear(); // the lost call may have added to it since
+    }
+  }
+
+  @Override
+  protected boolean hasEnded() {
+    return !process.isAlive();
+  }
+
+  @Override
+  protected RuntimeException obituary() {
+    return process.obituary("");
+  }
+
+  @Override
+  protected long graceNanos() {
+    return pool.options.graceNanos();
+  }
+
+  @Override
+  protected RuntimeException timedOut(Deadline deadline, Fate fate) {
+    String outcome =
+        switch (fate) {
+          case STOPPED -> "the Python code has stopped";
+          case LEFT -> "it has been cancelled, and its worker is killed if it outlasts killGrace";
+          case GIVEN_UP -> "its worker was killed, and is being replaced";
+        };
+    return pool.dispatcher.timedOut(deadline, fate != Fate.LEFT, outcome);
   }
 
   /** For when its process has ended. */
   void cleanUp() {
-    disconnect();
-    tensors.close(); // first, so that no block that the table lets go of is used again
-    mirrors.close();
-    exports.clear();
+    dropAll();
     Platform.endSession(process.pid());
     cleaned.countDown();
   }

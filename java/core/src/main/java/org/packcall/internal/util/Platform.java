@@ -63,6 +63,11 @@ public final class Platform {
         folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
   }
 
+  /** Lets only its owner open a file or a socket. */
+  public static void makePrivate(Path file) throws IOException {
+    Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("rw-------"));
+  }
+
   /** How a process with this status ended, to follow its name. */
   public static String describeExit(int status) {
     // Java reports a signal as 128 and its number.

@@ -67,6 +67,11 @@ class MirrorsTest {
     }
 
     @Override
+    public long heldBytes() {
+      throw new UnsupportedOperationException();
+    }
+
+    @Override
     public void trim() {}
 
     @Override

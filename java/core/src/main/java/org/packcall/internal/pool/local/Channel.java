@@ -230,9 +230,12 @@ final class Channel implements Link {
     }
   }
 
+  /** It may be null. */
   static void closeQuietly(Closeable resource) {
     try {
-      resource.close();
+      if (resource != null) {
+        resource.close();
+      }
     } catch (IOException failure) {
       Threads.log(System.Logger.Level.DEBUG, "cannot close " + resource, failure);
     }

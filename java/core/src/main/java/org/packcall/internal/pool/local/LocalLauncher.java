@@ -4,8 +4,8 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicLong;
 import org.packcall.internal.carrier.Launcher;
+import org.packcall.internal.carrier.WorkerProcess;
 import org.packcall.internal.env.Installation;
 import org.packcall.internal.tensor.Storage;
 import org.packcall.internal.util.Headroom;
@@ -33,7 +33,6 @@ public final class LocalLauncher implements Launcher {
   private final int threads;
   private final int workers;
   private final SharedFiles files = new SharedFiles();
-  private final AtomicLong names = new AtomicLong();
 
   /** {@code directory} may be null, and {@code threads} 0, for the defaults. */
   public LocalLauncher(Installation installation, Path directory, int threads, int workers) {
@@ -63,13 +62,20 @@ public final class LocalLauncher implements Launcher {
     THREAD_LIMITS.forEach(
         name -> environment.putIfAbsent(name, chosen.matches("[1-9]\\d{0,4}") ? chosen : share));
     Headroom.forUpkeep();
-    files.restore();
-    return new LocalChild(command, files, "w" + Long.toString(names.incrementAndGet(), 36), links);
+    LocalEndpoint endpoint = new LocalEndpoint(files);
+    try {
+      command.command().addAll(endpoint.directions());
+      command.command().add(Integer.toString(links));
+      return new Child(new WorkerProcess(command), endpoint);
+    } catch (Throwable failure) {
+      endpoint.discard();
+      throw failure;
+    }
   }
 
   @Override
   public Storage allocate(long bytes) {
-    return new SharedTensor(files, bytes);
+    return files.allocate(bytes);
   }
 
   @Override

@@ -11,15 +11,17 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Pattern;
 import org.packcall.internal.Failures;
+import org.packcall.internal.tensor.Storage;
 import org.packcall.internal.util.Platform;
 import org.packcall.internal.util.Threads;
 import org.packcall.internal.wire.Wire;
 
 /**
- * The files that a pool's processes map; shared_memory.py is the other half. A name is "0/NAME", in
- * the folder in memory, or "1/NAME", in the folder on disk, which is used when the first is full.
+ * The files that a pool's processes, or a gateway's, map; shared_memory.py is the other half. A
+ * name is "0/NAME", in the folder in memory, or "1/NAME", in the folder on disk, which is used when
+ * the first is full.
  */
-final class SharedFiles {
+public final class SharedFiles {
   private static final String PROPERTY = "packcall.shm";
   private static final Pattern NAME = Pattern.compile("[01]/[\\w-]+");
   private static final byte[] ZEROS = new byte[64 << 10];
@@ -36,8 +38,9 @@ final class SharedFiles {
 
   private final List<PoolFolder> folders;
   private final AtomicLong numbers = new AtomicLong();
+  private final AtomicLong peers = new AtomicLong();
 
-  SharedFiles() {
+  public SharedFiles() {
     String chosen = System.getProperty(PROPERTY, "");
     String temporary = System.getProperty("java.io.tmpdir");
     PoolFolder memory =
@@ -80,6 +83,15 @@ final class SharedFiles {
             + " to a writable folder with a short path");
   }
 
+  String newPeerName() {
+    return "w" + Long.toString(peers.incrementAndGet(), 36);
+  }
+
+  /** Zeroed memory that each of the processes can use with no copy. */
+  public Storage allocate(long bytes) {
+    return new SharedTensor(this, bytes);
+  }
+
   Path folder(int index) {
     return folders.get(index).path;
   }
@@ -92,7 +104,7 @@ final class SharedFiles {
   }
 
   /** Makes the folders again if they have been removed, as logind and cleaners of /tmp do. */
-  synchronized void restore() {
+  public synchronized void restore() {
     for (PoolFolder folder : folders) {
       try {
         if (!closed && folder.restore()) {
@@ -149,7 +161,7 @@ final class SharedFiles {
     folders.forEach(folder -> folder.removeFiles(prefix));
   }
 
-  synchronized void close() {
+  public synchronized void close() {
     closed = true;
     folders.forEach(PoolFolder::close);
   }

@@ -263,6 +263,11 @@ final class WorkerMemory implements TensorCarrier {
   }
 
   @Override
+  public synchronized long heldBytes() {
+    return slabs.values().stream().mapToLong(slab -> slab.file.size).sum();
+  }
+
+  @Override
   public void trim() {
     List<Slab> unwanted = new ArrayList<>();
     synchronized (this) {

@@ -1,4 +1,4 @@
-package org.packcall.internal.pool;
+package org.packcall.internal.carrier;
 
 import static org.packcall.internal.Access.API;
 
@@ -7,8 +7,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.packcall.TVMValue;
 import org.packcall.internal.Failures;
-import org.packcall.internal.carrier.Link;
-import org.packcall.internal.carrier.Staging;
 import org.packcall.internal.core.Call;
 import org.packcall.internal.core.CallPool;
 import org.packcall.internal.core.Counted;
@@ -21,12 +19,12 @@ import org.packcall.internal.util.Headroom;
 import org.packcall.internal.util.Threads;
 
 /**
- * One thread's use of a link. While it is open, the thread's calls to that worker are nested on the
- * same link, so a callback that calls Python needs no free worker.
+ * One thread's use of a link. While it is open, the thread's calls to that process are nested on
+ * the same link, so a callback that calls Python needs no other.
  */
-final class Conversation implements AutoCloseable, Link.Patience {
-  /** The worker ended before it had read the call, which is ready to be sent to another. */
-  static final class NotTaken extends RuntimeException {
+public final class Conversation implements AutoCloseable, Link.Patience {
+  /** The process ended before it had read the call, which is ready to be sent to another. */
+  public static final class NotTaken extends RuntimeException {
     private static final long serialVersionUID = 1;
 
     NotTaken() {
@@ -41,20 +39,24 @@ final class Conversation implements AutoCloseable, Link.Patience {
   /** How long a caller waits for the call that it has cancelled, however long the grace is. */
   private static final long PATIENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
-  // A worker needs no GIL to read a message, so one that leaves it for this long is frozen.
+  // Python needs no GIL to read a message, so one that leaves it for this long is frozen.
   private static final long UNREAD_SLEEP_MILLIS = 500;
   private static final int UNREAD_SLEEPS = 10;
 
-  final Worker worker;
-  final Link link;
-  final Object[] innermost = INNERMOST.get();
-  final Conversation outer = (Conversation) innermost[0];
+  public final LinkedPeer peer;
+  public final Object[] innermost = INNERMOST.get();
+  public final Conversation outer = (Conversation) innermost[0];
+
+  private final Link link;
 
   /** Null if the link is not this conversation's to pass on. */
-  private final Slot<Worker> slot;
+  private final Tenure tenure;
 
+  /** The outermost on this link, which knows whether the two sides are out of step. */
+  private Conversation first = this;
+
+  private boolean isOutOfStep;
   private Deadline deadline = Deadline.NONE;
-  private boolean isNested;
 
   /** One of Python's own threads may be working for any call, as the event loop does. */
   private boolean servesAnyCall;
@@ -81,39 +83,43 @@ final class Conversation implements AutoCloseable, Link.Patience {
   /** Whether the caller has gone, or is going, before its call has ended. */
   private boolean left;
 
-  Conversation(Worker worker, Link link, Slot<Worker> slot) {
-    this.worker = worker;
+  public Conversation(LinkedPeer peer, Link link, Tenure tenure) {
+    this.peer = peer;
     this.link = link;
-    this.slot = slot;
+    this.tenure = tenure;
     innermost[0] = this;
   }
 
-  /**
-   * This thread's innermost conversation with that worker of the pool, or with any if it is null.
-   */
-  static Conversation find(WorkerPool pool, Worker worker) {
+  /** This thread's innermost conversation with a peer, or with any of a group. Null for none. */
+  public static Conversation with(Object peerOrGroup) {
     Conversation found = (Conversation) INNERMOST.get()[0];
-    while (found != null && (worker == null ? found.worker.pool != pool : found.worker != worker)) {
+    while (found != null && found.peer != peerOrGroup && found.peer.group != peerOrGroup) {
       found = found.outer;
     }
     return found;
   }
 
-  static Conversation with(Worker worker) {
-    return find(worker.pool, worker);
-  }
-
   /** A conversation for a call made during this one's, which ends by the same deadline. */
-  Conversation nested() {
-    Conversation inner = new Conversation(worker, link, null);
+  public Conversation nested() {
+    Conversation inner = new Conversation(peer, link, null);
     inner.deadline = deadline;
-    inner.isNested = true;
+    inner.first = first;
     inner.servesAnyCall = servesAnyCall;
     return inner;
   }
 
-  boolean isNested() {
-    return isNested;
+  public boolean isNested() {
+    return first != this;
+  }
+
+  /** Whether one of Python's own threads began it. */
+  public boolean isPythons() {
+    return servesAnyCall;
+  }
+
+  /** Whether the link can carry no more calls. */
+  public boolean isOutOfStep() {
+    return first.isOutOfStep;
   }
 
   boolean hasLeft() {
@@ -121,10 +127,15 @@ final class Conversation implements AutoCloseable, Link.Patience {
   }
 
   /** Cancels a call that is still running at {@code limit}. */
-  void endBy(Deadline limit) {
+  public void endBy(Deadline limit) {
     if (limit.isBefore(deadline)) {
       deadline = limit;
     }
+  }
+
+  /** For the calls that are nested in it from now on. */
+  public void endWhenever() {
+    deadline = Deadline.NONE;
   }
 
   @Override
@@ -132,17 +143,17 @@ final class Conversation implements AutoCloseable, Link.Patience {
     innermost[0] = outer;
   }
 
-  /** Leaves the reply in the call's frame, opened. If the worker dies, the call can be rewound. */
-  void exchange(Call request) {
+  /** Leaves the reply in the call's frame, opened. If the process dies, the call can be rewound. */
+  public void exchange(Call request) {
     call = request;
     Staging arguments = null;
     try {
       Counted target = request.function == null ? null : API.claim(request.function).retain();
       try {
-        long targetId = target == null ? 0 : worker.resolve(target).id;
+        long targetId = target == null ? 0 : peer.resolve(target).id;
         callId = request.nextId();
         try {
-          worker.seal(request, targetId, callId);
+          peer.seal(request, targetId, callId);
         } finally {
           arguments = takeStaging();
         }
@@ -157,10 +168,10 @@ final class Conversation implements AutoCloseable, Link.Patience {
       if (arguments != null) {
         arguments.close(returnedGenerator());
       }
-      if (worker.isControl(link)) {
-        worker.mirrors.tidy();
-      } else if (!isNested) {
-        worker.mirrors.bound(true);
+      if (peer.isControl(link)) {
+        peer.mirrors.tidy();
+      } else if (!isNested()) {
+        peer.mirrors.bound(true);
       }
       call = null;
       if (interrupted) {
@@ -185,8 +196,8 @@ final class Conversation implements AutoCloseable, Link.Patience {
   }
 
   private void updateMirrors(boolean toPython, Staging current) {
-    if (!worker.isControl(link)) {
-      worker.mirrors.update(toPython, servesAnyCall, current);
+    if (!peer.isControl(link)) {
+      peer.mirrors.update(toPython, servesAnyCall, current);
     }
   }
 
@@ -204,12 +215,13 @@ final class Conversation implements AutoCloseable, Link.Patience {
       if (!left) {
         afterLoss();
       }
-      slot.sequel = this::seeOut;
+      tenure.sequel = this::seeOut;
     } catch (Throwable failure) {
       // The two sides are out of step. Plain stores say so, as there may be no stack for more.
-      worker.brokenLink = link;
-      worker.brokenBy = failure;
-      worker.killIfBroken();
+      first.isOutOfStep = true;
+      peer.brokenLink = link;
+      peer.brokenBy = failure;
+      peer.killIfBroken();
       throw failure;
     } finally {
       if (grace != null && !left) {
@@ -219,12 +231,7 @@ final class Conversation implements AutoCloseable, Link.Patience {
     }
     updateMirrors(false, null);
     if (late) {
-      throw worker.pool.dispatcher.timedOut(
-          deadline,
-          !left,
-          left
-              ? "it has been cancelled, and its worker is killed if it outlasts killGrace"
-              : "the Python code has stopped");
+      throw peer.timedOut(deadline, left ? LinkedPeer.Fate.LEFT : LinkedPeer.Fate.STOPPED);
     }
     if (interrupted) {
       throw Failures.interrupted();
@@ -232,7 +239,7 @@ final class Conversation implements AutoCloseable, Link.Patience {
   }
 
   private void checkConnected() throws Link.Closed {
-    if (worker.isGone()) {
+    if (peer.isGone() || first.isOutOfStep) {
       throw new Link.Closed();
     }
   }
@@ -251,29 +258,31 @@ final class Conversation implements AutoCloseable, Link.Patience {
     }
   }
 
-  /** On another thread: takes the reply that the caller did not wait for, or kills the worker. */
+  /** On another thread: takes the reply that the caller did not wait for, or gives up. */
   private void seeOut() {
-    try (Conversation rest = new Conversation(worker, link, null)) {
-      rest.grace = grace;
+    try (Conversation rest = new Conversation(peer, link, null)) {
+      rest.grace = peer.outwaitsLateCalls() ? null : grace;
       rest.left = true;
-      rest.discardReply();
+      isOutOfStep = !rest.discardReply();
     } catch (Throwable failure) {
-      worker.brokenBy = failure;
+      isOutOfStep = true;
+      peer.brokenBy = failure;
     } finally {
       cancelling = false;
     }
   }
 
-  private void discardReply() {
+  private boolean discardReply() {
     if (!link.enter()) {
-      return;
+      return false;
     }
     Call reply = CallPool.lease();
     try {
       awaitReply();
-      worker.open(reply, link.read(reply, this));
+      peer.open(reply, link.read(reply, this));
+      return true;
     } catch (Link.Closed closed) {
-      // It was killed, or it died; the supervisor hears of that.
+      return false; // whoever watches the process hears of that
     } finally {
       link.leave();
       reply.close();
@@ -282,29 +291,26 @@ final class Conversation implements AutoCloseable, Link.Patience {
 
   private void open(int size) throws Link.Closed {
     try {
-      worker.open(call, size);
+      peer.open(call, size);
     } catch (RuntimeException failure) {
-      if (worker.isGone()) {
+      if (peer.isGone()) {
         throw new Link.Closed(); // the files that the reply names went with it
       }
       throw failure;
     }
-    if (worker.isGone() && !call.incoming.isEmpty() && !worker.process.isAlive()) {
+    if (peer.isGone() && !call.incoming.isEmpty() && peer.hasEnded()) {
       throw new Link.Closed(); // so may the Java objects that it names
     }
   }
 
   private void afterLoss() {
+    first.isOutOfStep = true;
     Headroom.forUpkeep();
-    worker.killIfBroken();
-    if (worker.brokenLink == link && worker.brokenBy instanceof Error inNestedCall) {
+    peer.killIfBroken();
+    if (peer.brokenLink == link && peer.brokenBy instanceof Error inNestedCall) {
       throw inNestedCall;
     }
-    worker.process.ensureEnded();
-    worker.pool.supervisor.ended(worker);
-    if (worker.awaitCleanUp(1000)) {
-      worker.exports.clear(); // this call may have added to it since
-    }
+    peer.afterLoss(link);
     if (interrupted || late || deadline.hasPassed()) {
       updateMirrors(false, null); // not after a crash, when the call may be made again
     }
@@ -312,13 +318,9 @@ final class Conversation implements AutoCloseable, Link.Patience {
       throw Failures.interrupted();
     }
     if (late || deadline.hasPassed()) {
-      throw worker.pool.dispatcher.timedOut(
-          deadline, true, "its worker was killed, and is being replaced");
+      throw peer.timedOut(deadline, LinkedPeer.Fate.GIVEN_UP);
     }
-    if (link.taken() == takenBefore && !worker.process.isAlive()) {
-      throw new NotTaken();
-    }
-    throw worker.process.obituary("");
+    throw link.taken() == takenBefore && peer.hasEnded() ? new NotTaken() : peer.obituary();
   }
 
   /** Answers the calls of one of Python's own threads. */
@@ -347,9 +349,10 @@ final class Conversation implements AutoCloseable, Link.Patience {
     Call upcall = CallPool.lease();
     try {
       int size = link.read(upcall, this);
+      peer.noteUse();
       updateMirrors(false, null);
-      worker.mirrors.bound(false);
-      worker.serve(upcall, size);
+      peer.mirrors.bound(false);
+      peer.serve(upcall, size);
       updateMirrors(true, staging);
       checkConnected(); // a nested call may have left the link out of step
       link.send(upcall, this);
@@ -386,14 +389,14 @@ final class Conversation implements AutoCloseable, Link.Patience {
 
   /** The library's own calls have no deadline, as an import may take any time. */
   private boolean isUnreadSetup() {
-    return call != null && !call.counted && !worker.isControl(link) && link.taken() == takenBefore;
+    return call != null && !call.counted && !peer.isControl(link) && link.taken() == takenBefore;
   }
 
   private long sleepMillisInGrace() throws Link.Closed {
     if (grace.hasPassed()) {
       throw kill(late ? "a call ran past its deadline" : "a call that was cancelled did not stop");
     }
-    if (slot == null || !awaiting || grace.timeoutNanos() <= PATIENCE_NANOS) {
+    if (tenure == null || !awaiting || grace.timeoutNanos() <= PATIENCE_NANOS) {
       return grace.sleepMillis();
     }
     Deadline patience = new Deadline(grace.start(), PATIENCE_NANOS);
@@ -405,7 +408,7 @@ final class Conversation implements AutoCloseable, Link.Patience {
   }
 
   private Link.Closed kill(String because) {
-    worker.kill(because);
+    peer.giveUp(link, because);
     return new Link.Closed();
   }
 
@@ -413,7 +416,7 @@ final class Conversation implements AutoCloseable, Link.Patience {
     if (grace != null) {
       return;
     }
-    grace = Deadline.after(worker.pool.options.graceNanos());
+    grace = Deadline.after(peer.graceNanos());
     cancelling = true;
     int id = callId;
     Threads.background(
@@ -421,17 +424,17 @@ final class Conversation implements AutoCloseable, Link.Patience {
           // Python may not have begun the call yet, or be where it cannot be stopped.
           TVMValue found;
           while (cancelling
-              && (found = worker.control("cancel", List.of(Integer.toUnsignedLong(id)))) != null
+              && (found = peer.control("cancel", List.of(Integer.toUnsignedLong(id)))) != null
               && found.asList().isEmpty()) {
             LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(2));
           }
         });
   }
 
-  /** Copies a tensor to where the worker can use it. */
+  /** Copies a tensor to where Python can use it. */
   Peer.Placement stage(Storage original, TensorInfo info, Message message) {
     if (staging == null) {
-      staging = new Staging(worker.mirrors, worker::needsCopy);
+      staging = new Staging(peer.mirrors, peer::needsCopy);
       staging.add(message);
     }
     return staging.place(original, info);

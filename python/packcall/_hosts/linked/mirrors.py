@@ -66,7 +66,8 @@ class Mirror:
 
 
 class Mirrors:
-    def __init__(self) -> None:
+    def __init__(self, peer: _native.Peer) -> None:
+        self._peer = peer
         self._live: dict[tuple[int, int], Mirror] = {}  # by address and size, oldest first
         self._lock = threading.RLock()  # a finaliser may call Java at any moment
 
@@ -95,7 +96,7 @@ class Mirrors:
         mirror.uses.append(weakref.ref(use))
         with self._lock:
             live[key] = mirror
-            _native.at_crossings(self._update)
+            self._peer.at_crossings(self._update)
 
     def _update(self) -> None:
         """Both ways each time, since Python writes to a copy too once Java has passed it back."""
@@ -104,12 +105,12 @@ class Mirrors:
             for to_java in (False, True):
                 for mirror in followed:
                     mirror.carry(to_java)
-            for mirror in followed:
+            for mirror in followed:  # all first, or two of one array would keep it alive
                 mirror.held = None
             for mirror in followed:
                 mirror.held = mirror.owner()
             if not self._live:
-                _native.at_crossings(None)
+                self._peer.at_crossings(None)
 
     def _within_bounds(self) -> list[Mirror]:
         followed, count, total = [], 0, 0

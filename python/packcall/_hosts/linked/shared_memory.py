@@ -1,4 +1,4 @@
-"""A worker's tensors, in files that both processes map. WorkerMemory.java hands out the room.
+"""Tensors in files that Python and a JVM both map. WorkerMemory.java hands out the room.
 
 A file's name is "0/NAME" or "1/NAME": in the pool's folder in /dev/shm, or in its folder on disk,
 which is used when the first is full.
@@ -13,6 +13,7 @@ import os
 import re
 import threading
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,8 @@ import numpy as np
 from packcall import _native, _platform
 from packcall._convert.tensors import Export, Frozen, Placement, export, has_java_layout
 from packcall._core.errors import JavaError
+from packcall._hosts.linked.mirrors import Mirrors, Span, Use
 from packcall._hosts.peer import Peer
-from packcall._hosts.worker.mirrors import Mirrors, Span, Use
 
 _GUARDED = True
 
@@ -35,8 +36,8 @@ _NAME = re.compile(r"[01]/[\w-]+")
 
 
 class _Mapping:
-    def __init__(self, name: str, path: str) -> None:
-        self.name = name
+    def __init__(self, memory: SharedMemory, name: str, path: str) -> None:
+        self.name, self.memory = name, memory
         with open(path, "r+b", buffering=0) as file:
             self.size = os.fstat(file.fileno()).st_size
             # The module mmap would keep a descriptor open for each.
@@ -76,10 +77,11 @@ class SharedMemory:
         self._recent: collections.deque[_Mapping] = collections.deque(maxlen=_MAX_MAPPINGS)
         self._spares: collections.deque[_Lease] = collections.deque(maxlen=_MAX_SPARES)
         self._lock = threading.RLock()  # a finaliser may call Java at any moment
-        self._mirrors = Mirrors()
+        self._mirrors = Mirrors(peer)
         self._leases: set[weakref.ref[_Lease]] = set()
         self._at_fork: dict[int, dict[tuple[int, int], bytes]] = {}  # by the forking thread
-        _platform.around_fork(self._save_for_child, self._drop_saved, self._detach_child)
+        self._pid = os.getpid()
+        _every.add(self)
 
     def view(self, holder: object, name: str, offset: int, size: int) -> _Lease:
         """Memory of Java's, which stays ours while `holder` lives."""
@@ -88,7 +90,7 @@ class SharedMemory:
                 if not _NAME.fullmatch(name):
                     raise ValueError(f"malformed message: bad file name {name!r}")
                 path = os.path.join(self._folders[int(name[0])], name[2:])
-                mapping = self._mappings[name] = _Mapping(name, path)
+                mapping = self._mappings[name] = _Mapping(self, name, path)
                 self._recent.append(mapping)
         if offset + size > mapping.size:
             raise ValueError("malformed message: a tensor lies outside its file")
@@ -120,7 +122,7 @@ class SharedMemory:
             np.copyto(placed, array)
             return placed, lease.mapping.name, lease.offset
         address = array.ctypes.data
-        if isinstance(root.base, _Lease):
+        if isinstance(root.base, _Lease) and root.base.mapping.memory is self:
             return array, root.base.mapping.name, address - root.base.mapping.address
         mirrored.append((array, use := Use()))
         return self._mirror(array, address, root, use)
@@ -172,7 +174,7 @@ class SharedMemory:
 
     def _save_for_child(self) -> None:
         """Before the fork, since the blocks may be used again before the child first runs."""
-        if not _native.is_forked():
+        if self._pid == os.getpid():
             self._at_fork[threading.get_ident()] = self._contents(self._leases_in_use())
 
     def _drop_saved(self) -> None:
@@ -180,8 +182,8 @@ class SharedMemory:
 
     def _detach_child(self) -> None:
         """Gives a child what it would have in-process: memory of its own, as it was at the fork."""
-        _native.at_crossings(None)
-        self._lock, self._mirrors = threading.RLock(), Mirrors()
+        self._peer.at_crossings(None)
+        self._lock, self._mirrors = threading.RLock(), Mirrors(self._peer)
         saved = self._at_fork.get(threading.get_ident(), {})
         leases = self._leases_in_use()
         # Another thread may have made some since.
@@ -194,3 +196,15 @@ class SharedMemory:
                 np.asarray(lease)[:] = np.frombuffer(contents, np.uint8)
         self._leases.clear()
         self._at_fork.clear()
+
+
+def _for_every(step: Callable[[SharedMemory], None]) -> Callable[[], object]:
+    return lambda: list(map(step, list(_every)))
+
+
+_every: weakref.WeakSet[SharedMemory] = weakref.WeakSet()
+_platform.around_fork(
+    _for_every(SharedMemory._save_for_child),
+    _for_every(SharedMemory._drop_saved),
+    _for_every(SharedMemory._detach_child),
+)

@@ -11,47 +11,55 @@ import java.nio.channels.SocketChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Collections;
+import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
-import org.packcall.internal.carrier.Launcher;
+import org.packcall.internal.carrier.Endpoint;
 import org.packcall.internal.carrier.Link;
 import org.packcall.internal.carrier.TensorCarrier;
-import org.packcall.internal.carrier.WorkerProcess;
 import org.packcall.internal.util.Headroom;
 import org.packcall.internal.util.Threads;
 
-/** A worker on this machine. It connects to a Unix socket, and is given a mailbox each time. */
-final class LocalChild implements Launcher.Child {
+/** For a Python on this machine. It connects to a Unix socket, and is given a mailbox each time. */
+public final class LocalEndpoint implements Endpoint {
   private final SharedFiles files;
+  private final String name;
   private final Path address;
-  private final WorkerProcess process;
   private final WorkerMemory memory;
   private final Runnable onRestore = this::listenAgain;
   private final Selector callers;
   private volatile ServerSocketChannel listener;
+
+  /** One that has yet to say what it is for. */
+  private volatile SocketChannel newcomer;
+
   private volatile boolean stopped;
 
-  LocalChild(ProcessBuilder command, SharedFiles files, String name, int links) throws IOException {
+  public LocalEndpoint(SharedFiles files) throws IOException {
     this.files = files;
+    files.restore();
+    name = files.newPeerName();
     address = files.folder(0).resolve(name + "-socket");
     memory = new WorkerMemory(files, name);
-    Collections.addAll(
-        command.command(),
-        files.folder(0).toString(),
-        files.folder(1).toString(),
-        name,
-        Integer.toString(links));
     callers = Selector.open();
     try {
       listener = bind();
       files.afterRestoring.add(onRestore);
-      process = new WorkerProcess(command);
     } catch (Throwable failure) {
-      stopListening();
-      PoolFolder.delete(address);
+      discard();
       throw failure;
     }
+  }
+
+  /** For one that no process has used. */
+  void discard() {
+    stopListening();
+    PoolFolder.delete(address);
+  }
+
+  /** What Python needs in order to connect: the two folders, and its name in them. */
+  public List<String> directions() {
+    return List.of(files.folder(0).toString(), files.folder(1).toString(), name);
   }
 
   private ServerSocketChannel bind() throws IOException {
@@ -80,11 +88,6 @@ final class LocalChild implements Launcher.Child {
   }
 
   @Override
-  public WorkerProcess process() {
-    return process;
-  }
-
-  @Override
   public TensorCarrier tensors() {
     return memory;
   }
@@ -92,7 +95,7 @@ final class LocalChild implements Launcher.Child {
   @Override
   public void listen(Consumer<Link> forJavaCalls, Consumer<Link> forPythonCalls) {
     Runnable accepting = () -> accept(forJavaCalls, forPythonCalls); // the thread may find no heap
-    Threads.daemon("packcall-accept-" + process.pid(), () -> Threads.persist(accepting)).start();
+    Threads.daemon("packcall-accept-" + name, () -> Threads.persist(accepting)).start();
   }
 
   private void accept(Consumer<Link> forJavaCalls, Consumer<Link> forPythonCalls) {
@@ -102,17 +105,18 @@ final class LocalChild implements Launcher.Child {
       try {
         callers.select(key -> {}); // an accept that woke to a full heap would lose its socket
         Headroom.forUpkeep();
-        if ((socket = listener.accept()) == null) {
+        if ((newcomer = socket = listener.accept()) == null) {
           continue;
         }
         Consumer<Link> use = readRole(socket) == 'S' ? forJavaCalls : forPythonCalls;
+        newcomer = null;
         use.accept(link = openChannel(socket));
       } catch (IOException | RuntimeException | OutOfMemoryError failure) {
         abandon(socket, link);
         if (!stopped) {
           Headroom.forUpkeep();
-          Threads.log(System.Logger.Level.DEBUG, "cannot connect worker " + process.pid(), failure);
-          process.awaitExit(50); // the cause may be a lack of descriptors, which lasts
+          Threads.log(System.Logger.Level.DEBUG, "cannot connect " + address, failure);
+          LockSupport.parkNanos(50_000_000); // the cause may be a lack of descriptors, which lasts
         }
       }
     }
@@ -137,7 +141,7 @@ final class LocalChild implements Launcher.Child {
   private static byte readRole(SocketChannel socket) throws IOException {
     ByteBuffer role = ByteBuffer.allocate(1);
     if (socket.read(role) < 1) {
-      throw new IOException("the worker hung up");
+      throw new IOException("Python hung up");
     }
     return role.get(0);
   }
@@ -159,8 +163,7 @@ final class LocalChild implements Launcher.Child {
     Headroom.forUpkeep();
     files.afterRestoring.remove(onRestore);
     Channel.closeQuietly(callers);
-    if (listener != null) {
-      Channel.closeQuietly(listener);
-    }
+    Channel.closeQuietly(listener);
+    Channel.closeQuietly(newcomer);
   }
 }
