@@ -3,7 +3,7 @@
 import pytest
 
 TESTS = """
-import atexit, time
+import time
 import jpype, packcall, pytest
 
 @pytest.fixture(scope="session")
@@ -27,6 +27,7 @@ def test_a_thread_exits():
         time.sleep(0.001)
 
 def test_teardown_hangs(jvm, request):
+    packcall.testing._exit._PATIENCE_SECONDS = 1
     request.addfinalizer(lambda: time.sleep(600))
     jvm.java.lang.Runtime.getRuntime().exit(0)
 

@@ -69,12 +69,15 @@ def tidy():
 def test_released_by_a_fixture(tidy):
     tidy.append(Function.convertFunc(print))
 
-def test_uncaught(java):
+def test_uncaught(java, jvm):
     java("""
         Thread thread = new Thread(() -> { throw new IllegalStateException("lost"); }, "courier");
         thread.start();
         thread.join();
     """)
+    thread = jvm.java.lang.Thread(innermost)
+    thread.start()
+    thread.join()
 
 def test_fails_while_holding():
     with_no_release = Function.convertFunc(print)
@@ -144,7 +147,8 @@ def test_an_uncaught_exception_in_a_java_thread_is_a_warning(output):
     warning = output.partition("= warnings summary =")[2].partition("test_it.py::test_uncaught")[2]
     assert "PytestUnhandledThreadExceptionWarning: Exception in thread courier" in warning
     assert "java.lang.IllegalStateException: lost" in warning
-    assert f"(test_it.py:{line_of('new Thread')})" in warning
+    assert f'test_it.py", line {line_of("new Thread")}' in warning
+    assert "KeyError: 'deep'" in warning
 
 
 def test_only_the_tests_that_leak_are_blamed(output):

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 import threading
 from collections.abc import Iterator
 from typing import Any
-
-
-class JavaStackTrace(Exception):
-    """Stands as the cause of a Java exception that has no Python traceback."""
 
 
 @contextlib.contextmanager
@@ -20,9 +17,11 @@ def uncaught_exceptions_through_python() -> Iterator[None]:
     earlier = threads.getDefaultUncaughtExceptionHandler()
 
     def report(thread: Any, error: Any) -> None:
-        error.__cause__ = JavaStackTrace(str(error.stacktrace()).rstrip())
-        stand_in = threading.Thread(name=str(thread.getName()))
-        threading.excepthook(threading.ExceptHookArgs([type(error), error, None, stand_in]))
+        try:  # thrown again, it gets a traceback, or is the Python exception that JPype wrapped
+            jpype.JClass("java.util.Optional").empty().orElseThrow(lambda: error)
+        except BaseException:
+            stand_in = threading.Thread(name=str(thread.getName()))
+            threading.excepthook(threading.ExceptHookArgs([*sys.exc_info(), stand_in]))
         if earlier is not None:
             earlier.uncaughtException(thread, error)
 
