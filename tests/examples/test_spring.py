@@ -137,6 +137,16 @@ def test_a_killed_worker_is_replaced_and_shows_in_the_metrics(service):
     assert ask(service, "/keywords", "tea")[0] == 200
 
 
+def test_its_own_tests_pass_with_a_fake_behind_the_service(fat_jar, tmp_path):
+    tests = shutil.copytree(FOLDER / "src/test", tmp_path / "src/test")
+    (tmp_path / "target").mkdir()
+    shutil.copy(fat_jar, tmp_path / "target")
+    command = [sys.executable, "-m", "pytest", tests]
+    direct = {**os.environ, "no_proxy": "*"}
+    done = subprocess.run(command, cwd=tmp_path, env=direct, stdout=subprocess.PIPE, timeout=300)
+    assert b"= 3 passed in" in done.stdout, done.stdout.decode()
+
+
 def with_line_in_its_python(original, copy, line):
     with zipfile.ZipFile(original) as source, zipfile.ZipFile(copy, "w") as target:
         for entry in source.infolist():

@@ -6,6 +6,7 @@ Python 3.10, has: no stash, and hook wrappers of the old style.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
@@ -13,19 +14,21 @@ import pytest
 
 import packcall
 from packcall._hosts.embedded import jpype_bridge
-from packcall.testing import Fakes, _frames, _settings
+from packcall.testing import Fakes, JavaService, _frames, _settings
 from packcall.testing._exit import ExitGuard
 from packcall.testing._isolation import SavedRegistry
 from packcall.testing._jacoco import Coverage
 from packcall.testing._leaks import LeakCheck
 from packcall.testing._logs import java_logs_through_python
 from packcall.testing._output import java_output_through_python
+from packcall.testing._service_fixture import Services
 from packcall.testing._snippets import Snippets
 from packcall.testing._uncaught import uncaught_exceptions_through_python
 
-__all__ = ["fakes", "java", "jvm"]
+__all__ = ["fakes", "java", "java_service", "jvm"]
 
 _PASSED = "_packcall_passed"
+_SERVICES = "packcall-services"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -35,6 +38,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "allow_leaks: the test may leave packcall handles open")
     config.pluginmanager.register(ExitGuard(config))
+    config.pluginmanager.register(Services(config), _SERVICES)
     if folder := _settings.coverage_folder(config):
         config.pluginmanager.register(Coverage(folder, hasattr(config, "workerinput")))
 
@@ -91,6 +95,16 @@ def java(jvm: Any) -> Callable[[str], Any]:
     if problem := Snippets.missing_compiler():
         pytest.fail(problem, pytrace=False)
     return Snippets()
+
+
+@pytest.fixture(scope="session")
+def java_service(
+    pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory
+) -> Callable[..., JavaService]:
+    """`java_service(jar_or_main_class, *arguments, ready=...)` runs a program in its own JVM,
+    until the test or fixture that has called it ends."""
+    services: Any = pytestconfig.pluginmanager.get_plugin(_SERVICES)
+    return functools.partial(services.start, tmp_path_factory)
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from packcall import _native, _platform
-from packcall._hosts.class_path import ClassPath, resolve
+from packcall._hosts.class_path import ClassPath, checked_options, resolve
 from packcall._hosts.embedded import blas, installation, jdbc, jpype_bridge, signals
 from packcall._hosts.embedded.find_java import find_java
 
@@ -49,10 +49,7 @@ def start_jvm(
     Raises RuntimeError if there is no usable JVM, if a fetch or a build fails, or if the JVM
     already runs with the opposite `convert_strings`.
     """
-    flags = [options] if isinstance(options, str) else list(options)
-    for flag in flags:
-        if not flag.startswith("-"):
-            raise ValueError(f"the JVM option {flag!r} does not start with '-'")
+    flags = checked_options(options)
     entries = resolve(classpath, maven, project)
     with _lock:
         import jpype

@@ -95,8 +95,10 @@ def _checked(name: str) -> str:
     return name
 
 
-class _SpawnedJvm(Jvm):
+class SpawnedJvm(Jvm):
     """Its names are in Python's registry, where its `Function.register` and `require` go."""
+
+    _peer: spawned.SpawnedPeer
 
     def __init__(self, peer: spawned.SpawnedPeer) -> None:
         super().__init__(peer)
@@ -136,7 +138,7 @@ def spawn_jvm(
     """
     flags = class_path.checked_options(options)
     entries = class_path.resolve(classpath, maven, project)
-    return _SpawnedJvm(spawned.spawn(entries, flags, cwd, env or {}, to_own_streams))
+    return SpawnedJvm(spawned.spawn(entries, flags, cwd, env or {}, to_own_streams))
 
 
 def connect(socket_path: str | os.PathLike[str]) -> Jvm:

@@ -106,7 +106,7 @@ class JvmProcess:
                 _platform.kill_group(self.pid)
             self.exit_code(_EXIT_SECONDS)
 
-    def obituary(self, code: int) -> str:
+    def fate(self, code: int) -> str:
         if self._killed_because:
             how = f"was killed because {self._killed_because}"
         elif code < 0:
@@ -115,7 +115,10 @@ class JvmProcess:
             how = f"ran out of memory, and exited with code {code}; raise -Xmx"
         else:
             how = f"exited with code {code}"
-        report = f"the JVM {self.pid} {how}"
+        return f"the JVM {self.pid} {how}"
+
+    def obituary(self, code: int) -> str:
+        report = self.fate(code)
         if "A fatal error has been detected" in (stdout := self.tail("stdout")):
             report += f"\nIts last lines of stdout:\n{stdout}"
         return f"{report}\nIts last lines of stderr:\n{self.tail()}" if self.tail() else report

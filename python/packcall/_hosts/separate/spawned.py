@@ -33,7 +33,7 @@ _OPTIONS = (
 )
 
 
-def _gone(process: JvmProcess, code: int, context: str = "") -> JvmGoneError:
+def gone(process: JvmProcess, code: int, context: str = "") -> JvmGoneError:
     error = JvmGoneError(context + process.obituary(code))
     error.exit_code, error.stderr = code, process.tail()
     return error
@@ -50,7 +50,7 @@ class SpawnedPeer(ClientPeer):
     def explain_loss(self) -> JvmGoneError:
         # Its connections close a moment before it ends, or longer if it has shutdown hooks.
         if not self.is_closed and (code := self.process.exit_code(10)) is not None:
-            return _gone(self.process, code)
+            return gone(self.process, code)
         return super().explain_loss()
 
     def after_deadline(self, error: CallTimeoutError) -> None:
@@ -84,7 +84,9 @@ def spawn(
     cwd: str | os.PathLike[str] | None,
     env: Mapping[str, str],
     output: Output,
+    program: list[str] | None = None,
 ) -> SpawnedPeer:
+    """`program` is the end of java's command line. Without one, the JVM only serves Python."""
     with tempfile.TemporaryDirectory(prefix="packcall-", dir=_platform.short_folder()) as folder:
         path = os.path.join(folder, "jvm")
         # In a file, as a long class path is more than one argument may hold.
@@ -92,7 +94,9 @@ def spawn(
         with open(arguments := os.path.join(folder, "arguments"), "wb") as file:
             file.write(os.fsencode(f'-cp "{class_path.translate(_ESCAPES)}"'))
         command = [str(find_java().java), f"@{arguments}", f"-Dpackcall.python={sys.executable}"]
-        process = JvmProcess([*command, *_OPTIONS, *options, _MAIN_CLASS, path], cwd, env, output)
+        agent = [f"-javaagent:{jar_path()}={path}", "-Dpackcall.spawned=true"]
+        launch = [*agent, *program] if program else [_MAIN_CLASS, path]
+        process = JvmProcess([*command, *_OPTIONS, *options, *launch], cwd, env, output)
         try:
             peer = SpawnedPeer(_connect(path, process), path, process)
             peer.start()
@@ -101,7 +105,7 @@ def spawn(
             process.kill("it could not be reached")
             process.cut_lifeline()
             if code is not None and isinstance(error, OSError):
-                raise _gone(process, code, f"with the options {options}, ") from None
+                raise gone(process, code, f"with the options {options}, ") from None
             raise
     return peer
 

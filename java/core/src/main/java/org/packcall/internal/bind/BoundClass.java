@@ -100,7 +100,9 @@ public final class BoundClass {
 
   static Mismatch cannotImplement(Class<?> type, Throwable cause) {
     return new Mismatch(
-        "cannot implement " + type.getName() + "; make it public, or open its package to packcall",
+        "cannot implement "
+            + type.getName()
+            + "; make it public, or open its package to org.packcall",
         cause);
   }
 

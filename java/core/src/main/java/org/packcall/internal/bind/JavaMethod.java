@@ -89,7 +89,7 @@ final class JavaMethod {
               : MethodHandles.lookup().unreflectConstructor((Constructor<?>) entry).asFixedArity();
     } catch (IllegalAccessException closed) {
       throw new IllegalArgumentException(
-          "cannot call " + method + "; open its package to packcall", closed);
+          "cannot call " + method + "; open its package to org.packcall", closed);
     }
     if (isUnbound || method instanceof Constructor || Modifier.isStatic(method.getModifiers())) {
       direct = MethodHandles.dropArguments(direct, 0, Object.class);

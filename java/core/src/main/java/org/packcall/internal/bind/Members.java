@@ -80,15 +80,30 @@ public final class Members {
   }
 
   /** For a class or its name: a handle to its {@link Statics}, and the Class; null if not found. */
-  public static List<?> staticsOf(TVMValue classOrName, ClassLoader loader) {
+  public static List<?> staticsOf(TVMValue classOrName, Stream<ClassLoader> loaders) {
     Object given = Original.objectOf(API.plain(classOrName));
-    Class<?> type = given instanceof Class<?> known ? known : find((String) given, loader);
+    Class<?> type =
+        given instanceof Class<?> known
+            ? known
+            : loaders
+                .<Class<?>>map(loader -> find((String) given, loader))
+                .filter(Objects::nonNull)
+                .reduce(Members::same)
+                .orElse(null);
     return type == null
         ? null
         : List.of(
             new ValueWriter.Token(new Statics(type)),
             new ValueWriter.AsObject(type),
             type.getName());
+  }
+
+  private static Class<?> same(Class<?> one, Class<?> other) {
+    if (one != other) {
+      throw new IllegalStateException(
+          "several class loaders have a " + one.getName() + "; give the Class, not its name");
+    }
+    return one;
   }
 
   /** A nested class may be named as in source, with a dot. */

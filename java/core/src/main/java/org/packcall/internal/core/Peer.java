@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.packcall.PythonException;
 import org.packcall.TVMValue;
 import org.packcall.internal.bind.Members;
@@ -49,7 +50,7 @@ public abstract class Peer {
   public Object callBuiltin(String name, TVMValue[] args, Scope scope) throws Exception {
     return switch (name) {
       case "interrupt" -> served.interrupt(args[1].as(int.class));
-      case "class" -> Members.staticsOf(args[1], applicationLoader());
+      case "class" -> Members.staticsOf(args[1], Stream.of(applicationLoader()));
       default -> JavaBuiltins.call(name, args, scope.isPlain);
     };
   }

@@ -7,11 +7,13 @@ import java.util.concurrent.LinkedBlockingDeque;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.packcall.Device;
 import org.packcall.NDArray;
 import org.packcall.TVMType;
 import org.packcall.TVMValue;
 import org.packcall.internal.Failures;
+import org.packcall.internal.bind.Members;
 import org.packcall.internal.carrier.Conversation;
 import org.packcall.internal.carrier.Endpoint;
 import org.packcall.internal.carrier.Link;
@@ -236,10 +238,18 @@ public final class Client extends LinkedPeer implements Transport {
         Object object = offers.exported(args[1].asString());
         return object == null ? offers.exportedNames() : new ValueWriter.AsObject(object);
       default:
-        return listener.allowsClasses
-            ? super.callBuiltin(name, args, scope)
-            : callWithinReach(name, args, scope);
+        if (!listener.allowsClasses) {
+          return callWithinReach(name, args, scope);
+        }
+        Object result = super.callBuiltin(name, args, scope);
+        return result == null && name.equals("class") ? classOfAnyThread(args[1]) : result;
     }
+  }
+
+  /** An agent starts before an application that loads its own classes, as Spring Boot does. */
+  private static Object classOfAnyThread(TVMValue name) {
+    Stream<Thread> threads = Thread.getAllStackTraces().keySet().stream();
+    return Members.staticsOf(name, threads.map(Thread::getContextClassLoader).distinct());
   }
 
   private Object callWithinReach(String name, TVMValue[] args, Scope scope) throws Exception {

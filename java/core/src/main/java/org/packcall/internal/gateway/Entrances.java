@@ -32,15 +32,27 @@ public final class Entrances {
       if (socket == null || socket.isBlank()) {
         throw new IllegalArgumentException("name a socket, as in -javaagent:packcall.jar=app.sock");
       }
-      open(socket, DEFAULT_TIMEOUT_NANOS).start();
+      if (Boolean.getBoolean("packcall.spawned")) {
+        Threads.daemon("packcall-lifeline", serveSpawner(socket)).start();
+        while (ofSpawner.anyClient() == null) { // the program may ask for Python at once
+          LockSupport.parkNanos(1_000_000);
+        }
+      } else {
+        open(socket, DEFAULT_TIMEOUT_NANOS).start();
+      }
     } catch (RuntimeException failure) {
       System.err.println("packcall: " + failure.getMessage());
       System.exit(1);
     }
   }
 
-  /** For {@code spawn_jvm}. Python holds the other end of stdin for as long as it lives. */
-  public static void main(String[] args) throws IOException {
+  /** For {@code spawn_jvm}. */
+  public static void main(String[] args) {
+    serveSpawner(args[0]).run();
+  }
+
+  /** The result ends this JVM with its Python, which holds the other end of stdin. */
+  private static Runnable serveSpawner(String socket) {
     InputStream lifeline = System.in;
     System.setIn(InputStream.nullInputStream());
     Thread halt =
@@ -53,13 +65,17 @@ public final class Entrances {
               }
               Runtime.getRuntime().halt(1); // a shutdown hook is stuck
             });
-    (ofSpawner = open(args[0], 0)).start();
-    try {
-      lifeline.transferTo(OutputStream.nullOutputStream());
-    } finally {
-      halt.start();
-      System.exit(0);
-    }
+    (ofSpawner = open(socket, 0)).start();
+    return () -> {
+      try {
+        lifeline.transferTo(OutputStream.nullOutputStream());
+      } catch (IOException cut) {
+        // Python has gone all the same.
+      } finally {
+        halt.start();
+        System.exit(0);
+      }
+    };
   }
 
   /** A new view of the Python that spawned this JVM; null if none did. */
