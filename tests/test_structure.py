@@ -57,11 +57,11 @@ def java_names():
 
 
 def test_public_names_are_as_listed():
-    """A removed line breaks users. After adding names, run this with UPDATE_PUBLIC_NAMES=1."""
+    """A removed line breaks users."""
     names = sorted({*python_names(), *java_names()})
     if os.environ.get("UPDATE_PUBLIC_NAMES"):
         NAMES.write_text("\n".join(names) + "\n")
-    assert names == NAMES.read_text().splitlines()
+    assert names == NAMES.read_text().splitlines(), "to add names, set UPDATE_PUBLIC_NAMES=1"
 
 
 def test_public_python_names_have_docstrings():

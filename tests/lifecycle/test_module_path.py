@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 SHOP = Path(__file__).parent / "java/modular"
+PACKCALL_JAVA = (sys.executable, "-m", "packcall", "java", "-p", "shop", "-m")
 
 
 def javac(launch, *sources):
@@ -16,11 +17,34 @@ def javac(launch, *sources):
 @pytest.mark.parametrize(("where", "last"), [("here", ["shop"]), ("workers", [])])
 def test_a_named_module_can_use_it(launch, where, last):
     javac(launch, SHOP / "shop/Main.java").finish()
-    options = ["--enable-native-access=org.packcall", f"-Dpackcall.python={sys.executable}"]
-    modules = ["-p", f"{launch.jar}:shop", "-m", "shop/shop.Main"]
-    outcome = launch.start(launch.jdk / "bin/java", *options, *modules, where).finish()
+    outcome = launch.start(*PACKCALL_JAVA, "shop/shop.Main", where).finish()
     answers = ["Item[name=tea, count=4]", "42", "-1.5"]
     assert outcome.lines == ["org.packcall", *answers, "3 events", *last]
+
+
+def test_what_a_module_has_not_opened_is_named(launch):
+    source = launch.folder / "Closed.java"
+    source.write_text("""
+        package closed;
+        public class Closed {
+          record Hidden(int count) {}
+          public static void main(String[] args) {
+            try {
+              org.packcall.TVMValue.from(java.util.Map.of("count", 1)).as(Hidden.class);
+            } catch (IllegalArgumentException refusal) {
+              System.out.println(refusal);
+            }
+            org.packcall.Python.builder().resources("closed").start();
+          }
+        }
+    """)
+    javac(launch, SHOP / "shop/Main.java", source).finish()
+    outcome = launch.start(*PACKCALL_JAVA, "shop/closed.Closed").finish(code=1)
+    assert outcome.lines == [
+        "java.lang.IllegalArgumentException: as(Hidden): cannot reach the record "
+        "closed.Closed$Hidden; open its package to org.packcall"
+    ]
+    assert "add 'opens closed;'" in outcome.err
 
 
 def test_only_the_api_is_exported(launch):

@@ -12,9 +12,11 @@ from packcall._hosts.embedded.installation import jar_path, own_cxx_runtime
 SUMMARY = "run java with packcall's jar, wired to this interpreter"
 
 _CLASS_PATH_FLAGS = ("-cp", "-classpath", "--class-path")
+_MODULE_PATH_FLAGS = ("-p", "--module-path")
 _FLAGS_WITH_VALUE = (
     *_CLASS_PATH_FLAGS,
-    *("-p", "--module-path", "--upgrade-module-path", "--add-modules", "--limit-modules"),
+    *_MODULE_PATH_FLAGS,
+    *("--upgrade-module-path", "--add-modules", "--limit-modules"),
     *("--add-opens", "--add-exports", "--add-reads", "--patch-module", "--source"),
     "--enable-native-access",
 )
@@ -25,16 +27,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def command_line(arguments: list[str]) -> list[str]:
-    """The user's options come after ours, so they win; their class path gains the jar."""
+    """The user's options come after ours, so they win; their paths gain the jar."""
     class_path = os.environ.get("CLASSPATH") or "."
     options, rest = [], list(arguments)
     while rest and rest[0].startswith("-") and rest[0] not in ("-jar", "-m", "--module"):
         flag = rest.pop(0)
+        if flag.startswith(("--class-path=", "--module-path=")):
+            flag, _, attached = flag.partition("=")
+            rest.insert(0, attached)
         value = [rest.pop(0)] if flag in _FLAGS_WITH_VALUE and rest else []
         if flag in _CLASS_PATH_FLAGS and value:
             class_path = value[0]
-        elif flag.startswith("--class-path="):
-            class_path = flag.partition("=")[2]
+        elif flag in _MODULE_PATH_FLAGS and value:
+            options += [flag, value[0] + os.pathsep + jar_path(), "--add-modules=org.packcall"]
+            options.append("--enable-native-access=org.packcall")
         else:
             options += [flag, *value]
     if rest[:1] == ["-jar"] and len(rest) > 1 and (main_class := _main_class(rest[1])):

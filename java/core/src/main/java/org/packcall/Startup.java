@@ -124,12 +124,24 @@ final class Startup {
     }
   }
 
+  /** A class loader gives nothing from a package that a module has not opened. */
+  private static void checkOpen(String folder) {
+    for (java.lang.Module module : ModuleLayer.boot().modules()) {
+      if (module.getPackages().contains(folder) && !module.isOpen(folder)) {
+        throw new IllegalStateException(
+            "resources: %s hides the folder; add 'opens %s;' to its module-info.java"
+                .formatted(module, folder));
+      }
+    }
+  }
+
   private void configure(Python python, ClassLoader application) {
     long owner = python.scope.id;
     for (Path path : paths) {
       python.setUp(null, "add_path", owner, path.toString());
     }
     for (String folder : resources) {
+      checkOpen(folder.replace('/', '.'));
       Function.Callback read =
           args -> {
             try (InputStream resource = application.getResourceAsStream(args[0].asString())) {

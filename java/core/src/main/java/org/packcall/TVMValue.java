@@ -212,7 +212,7 @@ public class TVMValue implements AutoCloseable {
    * @throws IllegalArgumentException with the path to the part that does not fit
    */
   public <T> T as(Class<T> type) {
-    return as(Coercions.of(type), type);
+    return as(type, type);
   }
 
   /**
@@ -223,7 +223,7 @@ public class TVMValue implements AutoCloseable {
    * @return the converted value
    */
   public <T> T as(TypeRef<T> type) {
-    return as(Coercions.of(type.type), type);
+    return as(type.type, type);
   }
 
   /**
@@ -235,13 +235,15 @@ public class TVMValue implements AutoCloseable {
    */
   public <T> List<T> asList(Class<T> type) {
     Class<?> boxed = ArgumentCoercion.boxOf(type);
-    return as(Coercions.of(new JavaType(List.class, List.of(JavaType.of(boxed)))), List.class);
+    return as(new JavaType(List.class, List.of(JavaType.of(boxed))), List.class);
   }
 
   @SuppressWarnings("unchecked")
-  private <T> T as(Coercion target, Object type) {
+  private <T> T as(Object target, Object type) {
     try {
-      return (T) convert(target);
+      return (T)
+          convert(
+              target instanceof Class<?> raw ? Coercions.of(raw) : Coercions.of((JavaType) target));
     } catch (Mismatch mismatch) {
       throw mismatch.in("as(" + (type instanceof Class<?> raw ? raw.getSimpleName() : type) + ")");
     }

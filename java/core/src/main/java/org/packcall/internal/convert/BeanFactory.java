@@ -222,7 +222,7 @@ final class BeanFactory {
           "building a " + type.getSimpleName() + " threw " + thrown.getCause(), thrown.getCause());
     } catch (ReflectiveOperationException closed) {
       throw new Mismatch(
-          "cannot reach " + type.getName() + "; open its package to packcall", closed);
+          "cannot reach " + type.getName() + "; open its package to org.packcall", closed);
     }
   }
 

@@ -92,7 +92,8 @@ public final class RecordShape implements Shape {
               .asType(MethodType.methodType(Object.class, types));
     } catch (ReflectiveOperationException closed) {
       throw new Mismatch(
-          "cannot reach the record " + type.getName() + "; open its package to packcall", closed);
+          "cannot reach the record " + type.getName() + "; open its package to org.packcall",
+          closed);
     }
     if (new HashSet<>(Arrays.asList(names)).size() != count) {
       throw new Mismatch("two components of " + type.getName() + " have the same Python name");
