@@ -119,4 +119,4 @@ def test_the_built_ins_are_as_listed():
     internal = ROOT / "java/core/src/main/java/org/packcall/internal"
     peers = ("core/Peer.java", "carrier/LinkedPeer.java", "gateway/Client.java")
     tables = [*internal.rglob("*Builtins.java"), *(internal / name for name in peers)]
-    assert of_java == names_in(r'(?:case |name\.equals\()"(\w+)"', *tables)
+    assert of_java == names_in(r'(?:case |name\.equals\(|(?<="), )"(\w+)"(?=[,:)]| ->)', *tables)

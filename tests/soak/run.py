@@ -31,18 +31,16 @@ def lifecycle_tests(*arguments, python=sys.executable, **variables):
 
 
 def conformance(python=sys.executable, **variables):
-    """The Java suite, in both in-process hosts and on workers. The JVM only prints its warnings."""
+    """The Java suite, in every host. The JVM only prints its warnings."""
     asked = [ROOT / "tools/gradle", "--quiet", "testClassPath"]
     class_path = subprocess.check_output(asked, cwd=ROOT, text=True).splitlines()[-1]
     java = [find_java().home / "bin/java", f"-Dpackcall.python={python}", "-cp", class_path]
+    from_python = ROOT / "java/core/src/test/python/host_conformance.py"
     for command in (
         [*java, "org.packcall.Hosts"],
         [*java, "-Dpackcall.host=workers", "org.packcall.Hosts"],
-        [
-            python,
-            ROOT / "java/core/src/test/python/host_conformance.py",
-            *class_path.split(os.pathsep),
-        ],
+        [python, from_python, "python", *class_path.split(os.pathsep)],
+        [python, from_python, "spawned", *class_path.split(os.pathsep)],
     ):
         done = subprocess.run(
             command,

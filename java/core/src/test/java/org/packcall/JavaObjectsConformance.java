@@ -65,6 +65,31 @@ class JavaObjectsConformance {
   }
 
   @Test
+  void pythonMakesAndExtendsJavasClasses() {
+    Hosts.python()
+        .exec(
+            """
+            import asyncio, packcall
+
+            class Squares:
+                size = 4
+                def get(self, index): return index * index
+
+            def squares():
+                return packcall.implement("java.util.AbstractList", Squares())
+
+            def lowest(entries):
+                made = packcall.java_class("java.util.TreeMap")(entries)
+                head = asyncio.run(made.headMap.callAsync("b"))
+                return [type(head).__name__, head, made.firstKey.withTimeout(60)()]
+            """);
+    assertEquals(
+        List.of("dict", Map.of("a", 2L), "a"), run("lowest", Map.of("b", 1, "a", 2)).asList());
+    assertEquals(List.of(0L, 1L, 4L, 9L), run("squares").asList());
+    assertEquals(2, run("lambda: squares().indexOf(4)").asLong());
+  }
+
+  @Test
   void textEqualityAndTruthAreJavas() {
     assertEquals("s3://bucket/key/0", run("lambda u: f'{u}/0'", PLACE).asString());
     assertEquals(
