@@ -3,6 +3,8 @@
 PYTHON ?= python3
 WERROR ?= OFF
 export PYTHON
+# The tests start hundreds of interpreters, and each would compile pandas or torch afresh.
+unexport PYTHONDONTWRITEBYTECODE
 
 bin := $(CURDIR)/.venv/bin
 install := .venv/bin/uv pip install --quiet --python .venv
