@@ -108,3 +108,15 @@ def nnef_folder(tmp_path):
         return folder
 
     return save
+
+
+@pytest.fixture
+def from_java():
+    """Run FromJava.java, and return its lines."""
+
+    def run(*arguments):
+        source = Path(__file__).with_name("FromJava.java")
+        command = [sys.executable, "-m", "packcall", "java", source, *map(str, arguments)]
+        return subprocess.check_output(command, text=True, timeout=600).splitlines()
+
+    return run

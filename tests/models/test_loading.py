@@ -2,6 +2,7 @@
 
 import ast
 import os
+import pickle
 
 import numpy as np
 import pytest
@@ -106,7 +107,7 @@ def test_a_hugging_face_name_reports_progress_and_then_loads_offline(tmp_path, f
     assert done[0] == 0 < done[1] < done[-1] == size
     assert sorted(done) == list(done)
 
-    offline = fresh_python(code, "Xenova/all-MiniLM-L6-v2", env=env | {"HF_HUB_OFFLINE": "1"})
+    offline = fresh_python(code, name, env=env | {"HF_HUB_OFFLINE": "1"})
     assert offline.startswith("last_hidden_state")
 
 
@@ -148,6 +149,11 @@ def test_a_folder_with_one_model_and_any_letter_case(affine, tmp_path):
     [
         ("m.onnx", b"", "is empty"),
         ("m.onnx", b"version https://git-lfs.github.com/spec/v1\n", "run git lfs pull"),
+        ("m.onnx", pickle.dumps([]), "It is a pickle: load it with runtime='sklearn' or"),
+        ("m.onnx", b"tree\nversion=v4", "It is a LightGBM model: load it with runtime='lightgbm'"),
+        ("m.onnx", b"<!DOCTYPE html>", "It is XML or a web page"),
+        ("m.json", b'{"a": 1}', "It is JSON, but no XGBoost model"),
+        ("m.gguf", b"GGUF\3", "It is a GGUF model: export"),
         ("m.h5", b"data", r"no runtime recognises .*m\.h5: expected a file ending in \.onnx"),
     ],
 )

@@ -3,9 +3,21 @@
 import numpy as np
 import onnx
 import onnxruntime
+import pandas as pd
+import polars
+import pyarrow as pa
 import pytest
 
-from packcall.models import Fetch, LoadError, Signature, TensorId, TensorShape, load
+from packcall.models import (
+    Batching,
+    Fetch,
+    LoadError,
+    Signature,
+    TensorError,
+    TensorId,
+    TensorShape,
+    load,
+)
 
 HEADER = '<ir_version: 8, opset_import: ["": 17]> g '
 SENTENCES = ["A cat sleeps.", "The market fell sharply on Monday."]
@@ -39,7 +51,7 @@ def test_options_reach_the_session(affine):
         providers=["cpu"],
         threads=1,
         inter_op_threads=2,
-        config={"session.intra_op.allow_spinning": 0},
+        config={"session.intra_op.allow_spinning": False},
     )
     session = model._current().session._session
     settings = session.get_session_options()
@@ -67,6 +79,102 @@ def test_a_scalar_differs_from_an_unknown_rank(onnx_file):
 def test_strings(onnx_file):
     model = load(onnx_file(HEADER + "(string[n] x) => (string[n] y) { y = Identity(x) }"))
     assert model(["a", "größe"]) == ["a", "größe"]
+
+
+def test_bytes_in_a_string_feed_are_utf_8(onnx_file):
+    model = load(onnx_file(HEADER + "(string[n] x) => (string[n] y) { y = Identity(x) }"))
+    assert model([b"ab", "é".encode()]) == model(np.array([b"ab", "é".encode()])) == ["ab", "é"]
+    with pytest.raises(TensorError, match="not UTF-8"):
+        model([b"\xff"])
+
+
+@pytest.mark.parametrize("kind", ["bfloat16", "float8_e4m3fn", "float8_e5m2"])
+def test_floats_that_numpy_lacks(tmp_path, kind):
+    number, helper = getattr(onnx.TensorProto, kind.upper().replace("_", "")), onnx.helper
+    nodes = [
+        helper.make_node("Cast", ["x"], ["f"], to=onnx.TensorProto.FLOAT),
+        helper.make_node("Cast", ["f"], ["y"], to=number),
+    ]
+    x, y = (helper.make_tensor_value_info(name, number, ["n"]) for name in "xy")
+    f = helper.make_tensor_value_info("f", onnx.TensorProto.FLOAT, ["n"])
+    graph = helper.make_graph(nodes, "g", [x], [y, f])
+    opsets = [helper.make_opsetid("", 19)]
+    onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=9), tmp_path / "m.onnx")
+    model = load(tmp_path / "m.onnx")
+    model.warm_up()
+    for given in ([1.5, -2], np.array([-2, 0, 1.5], kind)[::-2]):
+        y, f = model(given)
+        assert (y.dtype.name, y.astype(float).tolist(), f.tolist()) == (kind, [1.5, -2], [1.5, -2])
+
+
+def test_an_optional_input_may_be_left_out(onnx_file):
+    text = "(optional(float[2]) o, float[2] x) => (bool has) { has = OptionalHasElement(o) }"
+    model = load(onnx_file(HEADER.replace("17", "18") + text))
+    model.warm_up()
+    assert [bool(has) for has in (model(x=[1, 2]), model(None, [1, 2]), model([3, 4], [1, 2]))] == [
+        False,
+        False,
+        True,
+    ]
+
+
+def test_a_shape_that_the_model_gets_wrong_warns_but_a_signatures_fails(onnx_file):
+    path = onnx_file(HEADER + "(float[n, m] x) => (float[n, 1] y) { y = Neg(x) }")
+    with pytest.warns(UserWarning, match=r"declares the shape \[n, 1\]"):
+        assert load(path)([[1, 2]]).tolist() == [[-1, -2]]
+    with pytest.raises(TensorError, match=r"expected shape \[-1, 1\], got \[1, 2\]"):
+        load(path, Signature(fetches=[Fetch("y", shape=[-1, 1])]))([[1, 2]])
+
+
+def test_the_ort_format(affine, tmp_path):
+    settings = onnxruntime.SessionOptions()
+    settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    settings.optimized_model_filepath = str(tmp_path / "m.ort")
+    onnxruntime.InferenceSession(str(affine()), settings)
+    assert load(tmp_path / "m.ort")([[1, 2]], [[0, 1]]).tolist() == [[2, 5]]
+    assert load(tmp_path / "m.ort").inner_tensors() == []
+
+
+@pytest.mark.filterwarnings("ignore:Specified provider")
+def test_a_provider_that_does_not_start_is_an_error(affine, monkeypatch):
+    """As in a build for CUDA on a machine without its libraries."""
+    listed = ["CUDAExecutionProvider", "CPUExecutionProvider"]
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: listed)
+    with pytest.raises(LoadError, match="'CUDAExecutionProvider' did not start"):
+        load(affine(), providers="cuda")
+
+
+def test_an_unknown_operator_is_not_called_damage(onnx_file):
+    header = HEADER.replace('"": 17', '"": 17, "mine": 1')
+    with pytest.raises(LoadError, match=r"^ONNX Runtime cannot run .*Odd"):
+        load(onnx_file(header + "(float x) => (float y) { y = mine.Odd(x) }"))
+
+
+def test_an_input_for_each_column(onnx_file):
+    text = """(float[n, 1] unit_price, int64[n] count, string[n, 1] item)
+        => (float[n, 1] a, int64[n] b, string[n, 1] c)
+        { a = Neg(unit_price) b = Neg(count) c = Identity(item) }"""
+    model = load(onnx_file(HEADER + text), batching=Batching())
+    rows = [
+        {"item": "tea", "id": object(), "count": 2, "unitPrice": 1},
+        {"item": "jam", "count": 3, "unitPrice": None},
+    ]
+    frame = pd.DataFrame(rows).drop(columns="id")
+    for given in (rows, frame, pa.table(frame), polars.from_pandas(frame)):
+        a, b, c = model(given)
+        np.testing.assert_array_equal(a, np.float32([[-1], [np.nan]]), strict=True)
+        assert (b.tolist(), c) == ([-2, -3], [["tea"], ["jam"]])
+    assert model.run([])["a"].shape == (0, 1)
+    for change, message in [
+        ({"count": None}, "column 'count', row 1: this is null"),
+        ({"count": 1.5}, "expected type int64, got float64"),
+        ({"item": 5}, "column 'item', row 1: got int after str"),
+        ({"unit-price": 5}, "'unitPrice', 'unit-price' could each be 'unit_price'"),
+    ]:
+        with pytest.raises(TensorError, match=message):
+            model([rows[0], rows[1] | change])
+    with pytest.raises(TensorError, match=r"missing column 'count' \(did you mean 'cont'"):
+        model(frame.rename(columns={"count": "cont"}))
 
 
 def test_an_inner_tensor_of_a_model_with_external_weights(tmp_path):

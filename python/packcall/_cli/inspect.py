@@ -70,7 +70,12 @@ def _render(model: Model, args: argparse.Namespace) -> str:
         return "".join(f"{name}\n" for name in model.inner_tensors())
     if args.dot:
         return _drawing(model)
-    return f"{model.name}, on the {model.runtime} runtime\n\n{_table(model.signature)}"
+    text = f"{model.name}, on the {model.runtime} runtime\n\n{_table(model.signature)}"
+    if columns := model._current().binding.columns:
+        notes = ((each.name, each.type, "" if each.is_required else "optional") for each in columns)
+        text += "\nIt takes rows with the columns:\n"
+        text += "".join(f"  {'  '.join(filter(None, note))}\n" for note in notes)
+    return text
 
 
 def _table(signature: Signature) -> str:

@@ -99,6 +99,11 @@ def takes_tables(function: Any, keywords: list[str | None]) -> list[bool]:
         ]
         return all(frame and frame[1] != "Series" for frame in frames)
 
+    target = function._live_target() if isinstance(function, Function) else function
+    if ask := getattr(
+        type(owner := getattr(target, "__self__", None)), "_packcall_takes_tables", None
+    ):
+        return [ask(owner)] * len(keywords)
     positional, named, _, _ = _plan(function, is_frame)
     places = iter(positional)
     return [bool(next(places, None) if name is None else named.get(name)) for name in keywords]

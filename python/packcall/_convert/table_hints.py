@@ -59,7 +59,7 @@ def to_frame(kind: type, library_and_name: tuple[str, str], otherwise: Convert) 
         if not (is_table(value) or isinstance(value, list | dict) or (is_series and is_array)):
             return otherwise(value)
         try:
-            table = value if is_table(value) else _tabulate(value, is_series)
+            table = value if is_table(value) else tabulate(value, is_series)
         except (TypeError, ValueError) as error:
             raise Mismatch(str(error)) from None
         if is_series and table.num_columns != 1:
@@ -69,7 +69,7 @@ def to_frame(kind: type, library_and_name: tuple[str, str], otherwise: Convert) 
     return convert
 
 
-def _tabulate(value: Any, is_series: bool) -> Any:
+def tabulate(value: Any, is_series: bool) -> Any:
     from packcall._convert import frames
 
     if isinstance(value, dict) or is_series:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import functools
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from packcall.models import _columns
 from packcall.models._checks import SharedSizes, TensorCheck
 from packcall.models._errors import SignatureError, TensorError, quote_names, suggest
-from packcall.models._runtime import Session
+from packcall.models._runtime import BuiltInSession, Form, Session
 from packcall.models._signature import Signature
 from packcall.models._tensors import Feed, Fetch, TensorId, TensorShape
 
@@ -21,6 +23,8 @@ class Binding:
 
     def __init__(self, session: Session, given: Signature | None) -> None:
         self._session = session
+        self.built_in = session if isinstance(session, BuiltInSession) else None
+        self._may_omit = self.built_in.may_omit if self.built_in else ()
         if given is not None and given.variables:
             raise SignatureError(
                 f"variable {given.variables[0].node_name!r}: models here keep no TensorFlow "
@@ -36,15 +40,54 @@ class Binding:
 
         self._input_names: dict[str, str] = {}
         self.feeds = self._bind_feeds([*feeds, *(session.optional_inputs if own_feeds else ())])
-        self.required = [feed.key for feed in feeds]
-        self._feed_checks = {feed.key: TensorCheck("feed", feed) for feed in self.feeds}
-        self._check_shared_sizes = SharedSizes(self._feed_checks.values())
+        self._keys = {name: key for key, name in self._input_names.items()}
+        self.required = [f.key for f in feeds if self._input_names[f.key] not in self._may_omit]
+        checks = {feed.key: TensorCheck("feed", feed) for feed in self.feeds}
+        self._check_shared_sizes = SharedSizes(checks.values())
+        self._feed_checks: dict[str, Callable[[Any], Any]] = dict(checks)
+        self.columns = self.built_in.columns if self.built_in else ()
+        if self.columns:
+            self._rows_key = key = self._keys[str(session.inputs[0].id)]
+            self._feed_checks[key] = functools.partial(self._check_rows, checks[key])
+        self._spreads = bool(self.built_in and self.built_in.has_input_per_column and self.feeds)
+        self.takes_rows = bool(self.columns or self._spreads)
         self._renames_feeds = any(key != name for key, name in self._input_names.items())
 
         self._output_names = {fetch.key: self._resolve_fetch(fetch) for fetch in fetches}
-        self._fetch_checks = [TensorCheck("fetch", fetch) for fetch in fetches]
+        is_lenient = given is None and bool(self.built_in and self.built_in.guesses_shapes)
+        self._fetch_checks = [TensorCheck("fetch", fetch, is_lenient) for fetch in fetches]
         self._wanted = list(dict.fromkeys(self._output_names.values()))
         session.prepare(self._wanted)
+
+    def arrange(self, feeds: Any) -> tuple[Mapping[str, Any], Form]:
+        """Turn what a caller may give, such as rows or a single text, into feeds by name."""
+        if type(feeds) is not dict and not isinstance(feeds, Mapping):
+            if not (self.takes_rows and _columns.is_rows(feeds)):
+                raise TensorError(f"expected a dict of feeds by name, got {type(feeds).__name__}")
+            feeds = {self.feeds[0].key: feeds}
+        if self._spreads and len(feeds) == 1:
+            rows = feeds.get(self.feeds[0].key)
+            if type(rows) is not np.ndarray and _columns.is_for_spreading(rows, self.feeds):
+                return _columns.spread(rows, self.feeds, self.required), Form.ROWS
+        if self.built_in and self.built_in.task:
+            inputs = {self._input_names.get(key, key): value for key, value in feeds.items()}
+            form = self.built_in.arrange(inputs)
+            return {self._keys.get(name, name): value for name, value in inputs.items()}, form
+        if self._may_omit:
+            omitted = {self._keys.get(name) for name in self._may_omit}
+            feeds = {k: v for k, v in feeds.items() if v is not None or k not in omitted}
+        elif self.columns and self._rows_key not in feeds:  # a dict of columns
+            known = {key: value for key, value in feeds.items() if key in self._feed_checks}
+            feeds = {**known, self._rows_key: feeds}
+        return feeds, Form.ROWS
+
+    def example(self) -> dict[str, Any] | None:
+        """The session's own feeds to warm up with."""
+        inputs = self.built_in.example() if self.built_in else None
+        return inputs and {self._keys[k]: v for k, v in inputs.items() if k in self._keys}
+
+    def _check_rows(self, check_matrix: TensorCheck, rows: Any) -> Any:
+        return _columns.select(rows, self.columns) if _columns.is_rows(rows) else check_matrix(rows)
 
     def check_feeds(self, feeds: Mapping[str, Any]) -> dict[str, Any]:
         """Return the feeds as the runtime should get them, or raise ``TensorError``."""
@@ -129,7 +172,7 @@ class Binding:
             self._input_names[feed.key] = name
             bound.append(_narrowed(feed, inputs[name]))
         for spec in session.inputs:
-            if str(spec.id) not in fed_by:
+            if str(spec.id) not in fed_by and str(spec.id) not in self._may_omit:
                 raise SignatureError(
                     f"the model needs the input {str(spec.id)!r}, and the signature feeds only "
                     f"{quote_names(fed_by)}: add a feed for it"

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
+from packcall.models import _columns
 from packcall.models._data_type import DataType
 from packcall.models._errors import TensorError
 from packcall.models._tensors import TensorSpec, named_dims
 
 # The numpy kinds that plain Python values of each kind may become without changing meaning.
 _WIDER_KINDS = {"b": "b", "i": "iufc", "u": "iufc", "f": "fc", "c": "c"}
+_NO_NAMES = "; this model has no names for its columns, so give a matrix in the order of training"
 
 
 class TensorCheck:
     """One feed or fetch, prepared so that a value that fits costs little."""
 
-    def __init__(self, role: str, spec: TensorSpec) -> None:
+    def __init__(self, role: str, spec: TensorSpec, is_lenient: bool = False) -> None:
+        self._is_lenient = is_lenient
         self.key = spec.key
         self._label = f"{role} {spec.key!r}"
         self._strings = spec.type.dtype_name == "string"
@@ -48,10 +52,10 @@ class TensorCheck:
 
         if self.shape is not None:
             if len(shape) != len(self.shape.dims):
-                raise self._wrong_shape(shape)
+                return self._misfit(value, shape)
             for axis, size in self._fixed_sizes:
                 if shape[axis] != size:
-                    raise self._wrong_shape(shape)
+                    return self._misfit(value, shape)
         return value
 
     def _typed_array(self, value: Any) -> np.ndarray[Any, Any]:
@@ -60,12 +64,17 @@ class TensorCheck:
             return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
         dtype = self._dtype
         plain = isinstance(value, (list, tuple, int, float, complex))
-        wider = dtype is not None and dtype.kind in _WIDER_KINDS.get(array.dtype.kind, "")
+        kind = "f" if "float" in self._type_name else dtype and dtype.kind  # bfloat16's is "V"
+        wider = bool(kind) and str(kind) in _WIDER_KINDS.get(array.dtype.kind, "")
         if dtype is None or not plain or not (wider or array.size == 0):
             raise self._wrong_type(_type_name(value, array))
         with np.errstate(over="ignore"):
             converted = array.astype(dtype)
-        lost = converted != array if dtype.kind in "iu" else np.isinf(converted) > np.isinf(array)
+        lost = (
+            converted != array
+            if kind in ("i", "u")
+            else np.isfinite(converted) < np.isfinite(array)
+        )
         if lost.any():
             raise self._wrong_type(f"{array[lost][0]}, which is out of its range")
         return converted
@@ -93,8 +102,18 @@ class TensorCheck:
     def _wrong_type(self, came: str) -> TensorError:
         return TensorError(f"{self._label}: expected type {self._type_name}, got {came}")
 
-    def _wrong_shape(self, shape: tuple[int, ...]) -> TensorError:
-        return TensorError(f"{self._label}: expected shape {self.shape}, got {list(shape)}")
+    def _misfit(self, value: Any, shape: tuple[int, ...]) -> Any:
+        if not self._is_lenient:
+            hint = _NO_NAMES if _columns.is_rows(value) and shape[:1] != (0,) else ""
+            raise TensorError(
+                f"{self._label}: expected shape {self.shape}, got {list(shape)}{hint}"
+            )
+        warnings.warn(
+            f"{self._label}: the model declares the shape {self.shape}, but gave another; a "
+            "signature with -1 there ends this warning",
+            stacklevel=1,
+        )
+        return value
 
 
 class SharedSizes:
@@ -124,6 +143,16 @@ class SharedSizes:
                         f"feed {key!r}: expected {name} (axis {axis}) to be {first_size}, "
                         f"as in feed {first_key!r}, got {size}"
                     )
+
+
+def as_text(item: str | bytes) -> str:
+    """An item of a string feed, for a runtime that takes only text."""
+    try:
+        return item.decode() if isinstance(item, bytes) else str(item)
+    except UnicodeDecodeError as error:
+        raise TensorError(
+            f"a string feed has bytes that are not UTF-8 ({error}): decode them"
+        ) from None
 
 
 def numpy_dtype(data_type: DataType) -> np.dtype[Any] | None:

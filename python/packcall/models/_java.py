@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 from packcall._core import registry
-from packcall.models import _source
+from packcall.models import _hub, _source
 from packcall.models._batcher import BatchedFunction, batched
 from packcall.models._merging import Batching
 from packcall.models._model import Model, load
@@ -62,6 +62,7 @@ def sync(owner: int, key: str, wanted: _Description) -> Any:
         "signature": given and _to_java(given, exact=True),
         "options": dict(version.options),
         "progress": None,
+        "commit": version.commit,
     }
 
 
@@ -117,9 +118,12 @@ def close(key: str) -> None:
 
 
 def _with_source(action: Callable[..., Any], source: _Description) -> Any:
-    given = source["signature"]
+    given, location = source["signature"], source["location"]
+    if isinstance(location, str) and source.get("commit"):  # a branch may have moved since
+        location = _hub.Pinned(location)
+        location.commit = source["commit"]
     return action(
-        source["location"],
+        location,
         _from_java(*given) if isinstance(given, list) else given,
         runtime=source["runtime"],
         progress=source["progress"],

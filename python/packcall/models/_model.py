@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from packcall import Function
@@ -42,7 +42,8 @@ def load(
         runtime: The runtime's name, for a source that does not tell.
         batching: Merges concurrent calls.
         progress: Called with the bytes done and the total, while a download runs.
-        options: For the runtime, such as ``threads=2``.
+        options: For the runtime, such as ``threads=2``. With ``task``, such as ``"embed"``, the
+            model takes texts.
 
     Raises:
         FileNotFoundError: There is no such model or signature file.
@@ -52,9 +53,9 @@ def load(
     """
     batching = settings_of(batching)
     given = read_signature(signature)
-    source = _source.resolve(path, progress)
+    source = _source.resolve(path, progress, options.get("task"), runtime)
     recorder = Recorder()
-    chosen = find_runtime(source, runtime)
+    chosen = find_runtime(source, runtime, options.get("task"))
     version = Version(_source.name_of(path), source, chosen, options, given, batching, recorder)
     return Model(version, batching, recorder)
 
@@ -69,7 +70,7 @@ class Model:
         self._recorder = recorder
         self._lock = threading.Lock()
         self._replacing = threading.Lock()
-        self._warmed_with: tuple[Mapping[str, Any] | None, int] | None = None
+        self._warmed_with: tuple[Any, int] | None = None
         self._registrations: dict[str, Any] = {}
 
     @property
@@ -91,8 +92,10 @@ class Model:
         """Return the names that a signature can fetch besides the model's outputs."""
         return list(self._current().session.inner_tensors())
 
-    def run(self, feeds: Mapping[str, Any]) -> dict[str, Any]:
+    def run(self, feeds: Any) -> dict[str, Any]:
         """Check the feeds, run the model, and return the checked fetches by name.
+
+        A model with named columns also takes rows in place of the dict.
 
         Arrays are passed on without a copy, and never cast. Raises ``TensorError`` for a value
         that does not fit the signature, and ``QueueFullError`` when batching refuses the call.
@@ -100,10 +103,7 @@ class Model:
         started = time.perf_counter()
         version = self._enter()
         try:
-            if type(feeds) is not dict and not isinstance(feeds, Mapping):
-                raise TensorError(f"expected a dict of feeds by name, got {type(feeds).__name__}")
-            binding = version.binding
-            results = binding.check_fetches(version.execute(binding.check_feeds(feeds)))
+            results = version.run(feeds, version.execute)
         except BaseException as error:
             self._recorder.failed(refused=isinstance(error, QueueFullError))
             if type(error) in (TensorError, QueueFullError):
@@ -135,7 +135,7 @@ class Model:
         results = tuple(self.run(feeds | kwargs).values())
         return results[0] if len(results) == 1 else results
 
-    def warm_up(self, feeds: Mapping[str, Any] | None = None, runs: int = 1) -> None:
+    def warm_up(self, feeds: Any = None, runs: int = 1) -> None:
         """Run the model on example feeds, or on zeros, so that the first real call is not slow.
 
         It is not counted in ``stats``. Each replacement is warmed up in the same way.
@@ -160,15 +160,17 @@ class Model:
     ) -> None:
         """Switch to a new version, while calls go on. The arguments are those of ``load``.
 
-        The signature carries over unless one is given, and so do the options on the same runtime.
-        Calls in progress end on the old version. If the new one does not load or warm up, or has
-        other feeds or fetches, this raises and the old one stays.
+        The signature carries over unless one is given, and so do the task, and the options on the
+        same runtime. Calls in progress end on the old version. If the new one does not load or warm
+        up, or has other feeds or fetches, this raises and the old one stays.
         """
         with self._replacing:
             old = self._current()
             given = read_signature(signature) or old.given_signature
-            source = _source.resolve(path, progress)
-            chosen = find_runtime(source, runtime)
+            if old.binding.built_in and old.binding.built_in.task and not callable(path):
+                options.setdefault("task", old.binding.built_in.task)
+            source = _source.resolve(path, progress, options.get("task"), runtime)
+            chosen = find_runtime(source, runtime, options.get("task"))
             if chosen is old.runtime:
                 options = {**old.options, **options}
             name = _source.name_of(path)
@@ -214,6 +216,10 @@ class Model:
     def __repr__(self) -> str:
         version = self._version
         return f"<Model {self._name!r}, {f'on {version.runtime.name}' if version else 'closed'}>"
+
+    def _packcall_takes_tables(self) -> bool:
+        """Asked as a Java interface is bound, whose records then cross as columns."""
+        return self._current().binding.takes_rows
 
     def _sample(self) -> dict[str, Any]:
         version = self._version

@@ -8,10 +8,12 @@ import warnings
 from pathlib import Path
 
 from packcall.models._errors import LoadError, quote_names, suggest
+from packcall.models._formats import format_of
 from packcall.models._runtime import Runtime
 from packcall.models._runtimes import BUILT_IN
 
 _ENTRY_POINT_GROUP = "packcall.runtimes"
+_GIVE_WAY_TO_A_TASK = [runtime for runtime in BUILT_IN if runtime.name == "torch"]
 
 _registered: dict[str, Runtime] = {}
 
@@ -37,24 +39,39 @@ def known_suffixes() -> tuple[str, ...]:
     return tuple(suffix for runtime in runtimes().values() for suffix in runtime.suffixes)
 
 
-def find_runtime(source: object, name: str | None) -> Runtime:
+def find_runtime(source: object, name: str | None, task: object) -> Runtime:
     """Return the named runtime, or else the first that accepts ``source``."""
     table = runtimes()
-    if name is not None:
-        if name.lower() not in table and name not in table:
-            raise LoadError(
-                f"unknown runtime {name!r}{suggest(name, table)}; there are {quote_names(table)}"
-            )
-        return table.get(name) or table[name.lower()]
-    for runtime in table.values():
-        if runtime.accepts(source):
-            return runtime
+    is_folder = isinstance(source, Path) and source.is_dir()
+    found = _named(table, name) if name is not None else _accepting(table, source)
+    if task is not None and is_folder and found in (None, *_GIVE_WAY_TO_A_TASK):
+        return table["sentence-transformers" if task in ("embed", "rerank") else "transformers"]
+    if found is None:
+        raise _unrecognised(source, table)
+    return found
+
+
+def _named(table: dict[str, Runtime], name: str) -> Runtime:
+    if found := table.get(name) or table.get(name.lower()):
+        return found
+    raise LoadError(
+        f"unknown runtime {name!r}{suggest(name, table)}; there are {quote_names(table)}"
+    )
+
+
+def _accepting(table: dict[str, Runtime], source: object) -> Runtime | None:
+    return next((runtime for runtime in table.values() if runtime.accepts(source)), None)
+
+
+def _unrecognised(source: object, table: dict[str, Runtime]) -> LoadError:
     if not isinstance(source, Path):
-        raise LoadError(
+        return LoadError(
             "expected a path, a Hugging Face name, 'module:attribute', a callable or a model "
             f"object, got a {type(source).__name__}"
         )
-    raise LoadError(
+    if (kind := format_of(source)).name:
+        return LoadError(f"no runtime recognises {source} by its name. It is {kind}")
+    return LoadError(
         f"no runtime recognises {source}: expected a file ending in "
         f"{', '.join(known_suffixes())}, or a folder with one model; "
         f"otherwise name the runtime, one of {quote_names(table)}"

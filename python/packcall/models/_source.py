@@ -12,6 +12,7 @@ from typing import Any
 
 from packcall.models import _hub
 from packcall.models._errors import LoadError, suggest
+from packcall.models._formats import format_of
 from packcall.models._layout import choose_model_files
 from packcall.models._registry import known_suffixes, runtimes
 
@@ -19,26 +20,30 @@ _REFERENCE = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 _LFS_POINTER = b"version https://git-lfs"
 
 
-def resolve(source: object, progress: _hub.Progress | None) -> object:
+def resolve(
+    source: object, progress: _hub.Progress | None, task: object, runtime: str | None
+) -> object:
     """Return an existing ``Path``, or the object that ``source`` is or refers to."""
+    runtime = runtime and runtime.lower()
     if isinstance(source, str) and not os.path.exists(source):
-        if source.startswith(_hub.SCHEME):
-            return _existing(_hub.download(source.removeprefix(_hub.SCHEME), progress))
         if _REFERENCE.fullmatch(source):
             return import_reference(source)
-        if _hub.is_plain_name(source) and not _looks_like_a_path(source):
-            return _existing(_hub.download(source, progress))
+        is_name = _hub.is_plain_name(source) and not _looks_like_a_path(source)
+        if is_name or source.startswith(_hub.SCHEME):
+            path = _hub.download(source, progress, task, runtime)
+            return path if path.is_dir() else _existing(path)
         if not source:
             raise LoadError("expected a path or a name, got an empty string")
     if isinstance(source, (str, os.PathLike)):
-        return _existing(Path(source).expanduser())
+        path = Path(source).expanduser()
+        return _model_in(path, task, runtime) if path.is_dir() else _existing(path)
     return source
 
 
 def name_of(source: object) -> str:
     """Return what messages call a model."""
     if isinstance(source, str) and not os.path.exists(source):
-        return source
+        return str(source)
     if isinstance(source, (str, os.PathLike)):
         return Path(os.path.abspath(source)).name
     return getattr(source, "__name__", type(source).__name__)
@@ -46,7 +51,8 @@ def name_of(source: object) -> str:
 
 def _looks_like_a_path(text: str) -> bool:
     """A mistyped path must not become a download from whoever owns that name."""
-    return text.lower().endswith(known_suffixes()) or os.path.isdir(os.path.dirname(text))
+    endings = (*known_suffixes(), ".json", ".txt")
+    return text.lower().endswith(endings) or os.path.isdir(os.path.dirname(text))
 
 
 def _existing(path: Path) -> Path:
@@ -54,8 +60,6 @@ def _existing(path: Path) -> Path:
         siblings = os.listdir(path.parent) if path.parent.is_dir() else []
         reason = f"No model file or folder{suggest(path.name, siblings)}"
         raise FileNotFoundError(errno.ENOENT, reason, str(path))
-    if path.is_dir():
-        return _model_in(path)
     with path.open("rb") as file:
         start = file.read(len(_LFS_POINTER))
     if not start:
@@ -65,12 +69,19 @@ def _existing(path: Path) -> Path:
     return path
 
 
-def _model_in(folder: Path) -> Path:
-    if any(runtime.accepts(folder) for runtime in runtimes().values()):
+def _model_in(folder: Path, task: object, runtime: str | None) -> Path:
+    if runtime != "onnx" and any(each.accepts(folder) for each in runtimes().values()):
         return folder
-    nearby = [*folder.glob("*"), *folder.glob("onnx/*")]
-    chosen = choose_model_files([path.relative_to(folder).as_posix() for path in nearby])
-    return _existing(folder / chosen[0]) if chosen and chosen[0] else folder
+    nearby = [path for path in _nearby(folder) if path.is_file()]
+    listed = [path.relative_to(folder).as_posix() for path in nearby]
+    if chosen := choose_model_files(listed, task, runtime):
+        return _existing(folder / chosen[0]) if chosen[0] else folder
+    trees = [name for name in listed if format_of(folder / name).runtime in ("xgboost", "lightgbm")]
+    return folder / trees[0] if len(trees) == 1 else folder
+
+
+def _nearby(folder: Path) -> list[Path]:
+    return [path for pattern in ("*", "onnx/*", "[0-9]_*/*") for path in folder.glob(pattern)]
 
 
 def import_reference(reference: str) -> Any:

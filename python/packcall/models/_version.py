@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import os
 from collections.abc import Callable, Mapping
@@ -10,15 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from packcall.models import _source
+from packcall.models import _columns, _hub, _source
 from packcall.models._batch_axes import check_batchable
 from packcall.models._batcher import Batcher
 from packcall.models._binding import Binding, shapes_overlap
 from packcall.models._checks import numpy_dtype
 from packcall.models._data_type import DataType
 from packcall.models._errors import LoadError, SignatureError, TensorError, quote_names, suggest
+from packcall.models._formats import format_of
 from packcall.models._merging import Batching
-from packcall.models._runtime import Runtime, Session
+from packcall.models._runtime import Form, Runtime, Session
+from packcall.models._runtimes import BUILT_IN
 from packcall.models._signature import Signature
 from packcall.models._stats import Recorder
 from packcall.models._tensors import Feed, TensorSpec
@@ -42,6 +45,7 @@ class Version:
         self.name = name
         self.runtime = runtime
         self.options = options
+        self.commit = _hub.commit_of(source)
         self.given_signature = signature
         self.calls_in_flight = 0  # Guarded by the model's lock.
         self.session = _open(runtime, source, options)
@@ -58,13 +62,35 @@ class Version:
         self.batcher = Batcher(execute, f"model {name!r}", batching, recorder) if batching else None
         self.execute: Callable[..., dict[str, Any]] = self.batcher or execute
 
-    def warm_up(self, feeds: Mapping[str, Any] | None, runs: int) -> None:
-        """Run outside the queue and the counters, on ``feeds`` or on zeros."""
+    def run(self, feeds: Any, execute: Callable[..., dict[str, Any]]) -> dict[str, Any]:
+        """Check the feeds, have ``execute`` run them, and check the results."""
         binding = self.binding
-        if feeds is None:
-            feeds = {f.key: _placeholder(f) for f in binding.feeds if f.key in binding.required}
-        for _ in range(runs):
-            binding.check_fetches(binding.execute(binding.check_feeds(feeds)))
+        feeds, form = binding.arrange(feeds)
+        execute = binding.execute if form is Form.STREAM else execute
+        results = binding.check_fetches(execute(binding.check_feeds(feeds)))
+        return results if form is Form.ROWS else {key: rows[0] for key, rows in results.items()}
+
+    def warm_up(self, feeds: Any, runs: int) -> None:
+        """Run outside the queue and the counters, on ``feeds`` or on made-up ones."""
+        binding = self.binding
+        is_made_up = feeds is None
+        if is_made_up:
+            needed = (feed for feed in binding.feeds if feed.key in binding.required)
+            feeds = binding.example() or {feed.key: _placeholder(feed) for feed in needed}
+        try:
+            for _ in range(runs):
+                for result in self.run(feeds, binding.execute).values():
+                    if inspect.isgenerator(result) and binding.built_in:
+                        with contextlib.closing(result):
+                            next(result, None)
+        except Exception as error:
+            if not (is_made_up and binding.takes_rows):
+                raise
+            names = [column.name for column in binding.columns] or binding.required
+            raise TensorError(
+                f"the model does not run on made-up values ({type(error).__name__}: {error}): "
+                f"warm it up with an example, which has real values for {quote_names(names)}"
+            ) from error
 
     def check_replaces(self, old: Version) -> None:
         """Raise ``SignatureError`` if the callers of ``old`` would fail on this version."""
@@ -100,9 +126,16 @@ def _open(runtime: Runtime, source: object, options: Mapping[str, Any]) -> Sessi
                 )
     try:
         return runtime.open(source, **options)
-    except (LoadError, ImportError):
+    except ImportError:
         raise
     except Exception as error:
+        kind = format_of(source) if isinstance(source, Path) and runtime in BUILT_IN else None
+        if kind and kind.name and runtime.name not in kind.readers:
+            raise LoadError(
+                f"the {runtime.name} runtime cannot load {source}. It is {kind}"
+            ) from error
+        if isinstance(error, LoadError):
+            raise
         if isinstance(source, Path) and source.is_file():
             what = f"{source} ({source.stat().st_size} bytes), which may be truncated or damaged"
         else:
@@ -130,8 +163,17 @@ def _incompatibility(old: Binding, new: Binding) -> str | None:
     new_feeds = {feed.key: feed for feed in new.feeds}
     for feed in old.feeds:
         other = new_feeds.get(feed.key)
+        if old.columns and new.columns and other and feed.key == old.feeds[0].key:
+            continue  # its columns are compared below
         if other is None or _differ(feed, other) or _is_narrower(other, feed):
             return f"feed {feed.key!r} was {_describe(feed)}, and is now {_describe(other)}"
+
+    given = [column.name for column in old.columns]
+    if given and not new.columns:
+        return "it has no names for its columns"
+    for column in new.columns if given else ():
+        if column.is_required and not _columns.is_among(column.name, given):
+            return f"it needs the column {column.name!r}, which the old one does not"
 
     before, after = old.signature.fetches, new.signature.fetches
     if old.returns_everything or new.returns_everything:

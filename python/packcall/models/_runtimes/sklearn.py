@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import sys
 import zipfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from packcall._core.extras import import_optional
+from packcall.models._columns import Column
 from packcall.models._errors import LoadError
-from packcall.models._runtime import Runtime, Session
+from packcall.models._features import Categories, as_frame, count_rows
+from packcall.models._runtime import BuiltInSession, Runtime, Session
+from packcall.models._runtimes import lightgbm, xgboost
 from packcall.models._tensors import Feed, Fetch
 
 _PURPOSE = "running a scikit-learn model"
@@ -53,23 +56,40 @@ class SklearnRuntime(Runtime):
                 f"{source} is a pickle, and loading one runs whatever code it holds: save the "
                 "model with skops, or set the option allow_pickle to true if you trust the file"
             )
-        return _SklearnSession(import_optional("joblib", "sklearn", _PURPOSE).load(source))
+        model = import_optional("joblib", "sklearn", _PURPOSE).load(source)
+        for runtime in (xgboost.XgboostRuntime(), lightgbm.LightGbmRuntime()):
+            if runtime.accepts(model):
+                return runtime.open(model)
+        return _SklearnSession(model)
 
 
-class _SklearnSession(Session):
+class _SklearnSession(BuiltInSession):
     def __init__(self, estimator: Any) -> None:
         self._estimator = estimator
         self._methods = [method for method in _METHODS if hasattr(estimator, method)]
-        if not self._methods:
+        if not self._methods or not hasattr(estimator, "fit"):
             raise LoadError(
-                f"expected an estimator with predict or transform, got {type(estimator).__name__}"
+                f"expected an estimator with fit, and predict or transform, got a "
+                f"{type(estimator).__name__}: save the estimator itself, or load it in a function"
             )
         _check_fitted(estimator)
-        self._columns = getattr(estimator, "feature_names_in_", None)
+        self._first = _first_step(estimator)
+        is_lightgbm = hasattr(self._first, "booster_")  # which makes up names where there were none
+        names = getattr(estimator, "feature_names_in_", ())
+        self._names = lightgbm.names_of(self._first.booster_) if is_lightgbm else [*map(str, names)]
+        unused = _dropped(self._first, self._names)
+        self.columns = [Column(name, is_required=name not in unused) for name in self._names]
+        self._seen: dict[str, Any] = {}  # a value of each column, where a step remembers one
+        self._with_none: set[str] = set()
+        for step in _steps_of(estimator):
+            self._learn_from(step)
+        self._text = {name for name, value in self._seen.items() if isinstance(value, str)}
+        is_xgboost = hasattr(self._first, "get_booster") and self._names
+        self._categories = xgboost.categories_of(self._first.get_booster()) if is_xgboost else {}
         features = getattr(estimator, "n_features_in_", None)
         if features is not None:
             self.inputs = [Feed(_INPUT, shape=[-1, features])]
-        elif _reads_text(estimator):
+        elif hasattr(self._first, "build_analyzer"):
             self.inputs = [Feed(_INPUT, shape=[-1], type="string")]
         else:
             self.inputs = [Feed(_INPUT)]
@@ -82,10 +102,35 @@ class _SklearnSession(Session):
     def inner_tensors(self) -> Collection[str]:
         return [*self._methods[1:], *self._prefixes]
 
+    def _learn_from(self, step: Any) -> None:
+        """None and NaN are different values to an imputer or an encoder."""
+        names = getattr(step, "feature_names_in_", ())
+        if getattr(step, "missing_values", np.nan) is None:
+            self._with_none.update(names)
+        for name, value in zip(names, getattr(step, "statistics_", ()), strict=False):
+            self._seen.setdefault(name, value)
+        for name, values in zip(names, getattr(step, "categories_", ()), strict=False):
+            self._seen[name] = values[0]
+            self._with_none.update([name] if any(value is None for value in values) else ())
+
+    def example(self) -> dict[str, Any] | None:
+        row = {name: self._seen.get(name, 0.0) for name in self._names}
+        if hasattr(self._first, "booster_") or self._categories:  # trees take missing values
+            row = dict.fromkeys(row)
+        return {_INPUT: [row]} if row else None
+
+    def _categories_for(self, rows: Any) -> Categories:
+        booster = getattr(self._first, "booster_", None)
+        return lightgbm.categories_of(booster, rows) if booster else self._categories
+
     def run(self, feeds: dict[str, Any], fetches: Sequence[str]) -> Mapping[str, Any]:
         rows = feeds[_INPUT]
-        if self._columns is not None and isinstance(rows, (list, np.ndarray)):
-            rows = _as_frame(rows, self._columns)
+        if self._names and isinstance(rows, dict):
+            if not count_rows(rows):
+                return {name: np.empty(0) for name in fetches}
+            rows = as_frame(rows, self._categories_for(rows), self._text, self._with_none)
+        elif self._names and isinstance(rows, (list, np.ndarray)):
+            rows = _as_frame(rows, self._names)
         return {name: _dense(self._compute(name, rows)) for name in fetches}
 
     def _compute(self, name: str, rows: Any) -> Any:
@@ -115,10 +160,25 @@ def _check_fitted(estimator: Any) -> None:
         raise LoadError(f"the {type(estimator).__name__} is not fitted: call fit first") from error
 
 
-def _reads_text(estimator: Any) -> bool:
-    while hasattr(estimator, "steps"):
+def _first_step(estimator: Any) -> Any:
+    while hasattr(estimator := getattr(estimator, "best_estimator_", estimator), "steps"):
         estimator = estimator.steps[0][1]
-    return hasattr(estimator, "build_analyzer")
+    return estimator
+
+
+def _steps_of(estimator: Any) -> Iterator[Any]:
+    yield (estimator := getattr(estimator, "best_estimator_", estimator))
+    for parts in ("steps", "transformers_", "transformer_list"):
+        for _, step, *_ in getattr(estimator, parts, ()):
+            yield from _steps_of(step)
+
+
+def _dropped(first: Any, names: list[str]) -> set[str]:
+    """The columns that a ColumnTransformer was fitted on, such as an id, but does not need."""
+    for name, step, columns in getattr(first, "transformers_", ()) if names else ():
+        if name == "remainder" and step == "drop":
+            return {column if isinstance(column, str) else names[column] for column in columns}
+    return set()
 
 
 def _as_frame(rows: Any, columns: Sequence[str]) -> Any:

@@ -14,6 +14,7 @@ from packcall._core.extras import import_optional
 from packcall.models._binding import DEFAULT_OUTPUT
 from packcall.models._errors import LoadError
 from packcall.models._runtime import Runtime, Session
+from packcall.models._runtimes import pretrained
 from packcall.models._tensors import Feed, Fetch
 
 _CONFIG = "config.json"
@@ -43,11 +44,7 @@ class TorchRuntime(Runtime):
             ScriptSession,
         )
 
-        try:
-            torch.empty(0, device=device)
-        except (AssertionError, RuntimeError) as error:
-            raise LoadError(f"device {device!r} cannot be used: {error}") from error
-
+        pretrained.check_device(device)
         if isinstance(source, Path) and source.is_dir():
             return _open_folder(source, device)
         model = _read_file(torch, source, allow_pickle) if isinstance(source, Path) else source
@@ -92,7 +89,7 @@ def _read_torchscript(torch: Any, file: Any) -> Any:
 
 
 def _open_folder(folder: Path, device: str) -> Session:
-    from packcall.models._runtimes.torch_sessions import ModuleSession
+    from packcall.models._runtimes.torch_sessions import ModuleSession, PretrainedSession
 
     config = json.loads((folder / _CONFIG).read_bytes())
     if "pretrained_cfg" in config:
@@ -108,14 +105,6 @@ def _open_folder(folder: Path, device: str) -> Session:
         session.outputs = [Fetch(DEFAULT_OUTPUT, shape=scores, type="float32")]
         return session
 
-    transformers = import_optional("transformers", "transformers", "running a transformers model")
-    architecture = next(iter(config.get("architectures") or []), "AutoModel")
-    model_class = getattr(transformers, architecture, transformers.AutoModel)
-    module = model_class.from_pretrained(folder, use_safetensors=True, trust_remote_code=False)
-    session = ModuleSession(module, device)
-    # Every parameter of these models has a default, even the one that they cannot do without.
-    feeds = [*session.inputs, *session.optional_inputs]
-    session.inputs = [feed for feed in feeds if feed.key == module.main_input_name]
-    session.optional_inputs = [feed for feed in feeds if feed.key != module.main_input_name]
-    session.outputs = []
-    return session
+    architecture = next(iter(pretrained.read_config(folder).architectures or []), "AutoModel")
+    module = pretrained.read_whole(getattr(pretrained.library(), architecture), folder)
+    return PretrainedSession(module, device)

@@ -90,6 +90,35 @@ class ModuleSession(_TorchSession):
                 captured[str(TensorId(name, index))] = copy
 
 
+class PretrainedSession(ModuleSession):
+    """A model of transformers', which takes only tensors, and floats only of its own type."""
+
+    def __init__(self, module: Any, device: str) -> None:
+        super().__init__(module, device)
+        # Every parameter of these models has a default, even the one that they cannot do without.
+        feeds = [*self.inputs, *self.optional_inputs]
+        self.inputs = [feed for feed in feeds if feed.key == module.main_input_name]
+        self.optional_inputs = [feed for feed in feeds if feed.key != module.main_input_name]
+        self._float_type = module.dtype
+
+    def run(self, feeds: dict[str, Any], fetches: Sequence[str]) -> Mapping[str, Any]:
+        results = super().run(feeds, fetches)
+        if fetches or feeds.get("use_cache") or any(map(_is_cache, feeds.values())):
+            return results
+        return {name: value for name, value in results.items() if not _is_cache(value)}
+
+    def _to_torch(self, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            try:
+                array = np.asarray(value)
+            except ValueError as error:
+                raise TensorError(f"a list does not make a tensor ({error}): pad it") from None
+            value = array if array.dtype.kind in "biuf" else value
+        tensor = super()._to_torch(value)
+        is_float = isinstance(tensor, torch.Tensor) and tensor.is_floating_point()
+        return tensor.to(self._float_type) if is_float else tensor
+
+
 class ScriptSession(_TorchSession):
     """A TorchScript module, which shows nothing but its outputs."""
 
@@ -160,6 +189,11 @@ class ExportedSession(_TorchSession):
         values = [tensors[feed.key] for feed in self.inputs]
         args, kwargs = pytree.tree_unflatten(values, self._input_tree)
         return dict(zip(self._fetches, self._module(*args, **kwargs), strict=True))
+
+
+def _is_cache(value: Any) -> bool:
+    """It is no tensor, and of use only to a Python caller who asks for it."""
+    return any(kind.__name__.endswith("Cache") for kind in type(value).__mro__)
 
 
 def _name_tensors(result: Any) -> dict[str, Any]:

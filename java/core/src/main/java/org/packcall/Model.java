@@ -7,6 +7,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.packcall.internal.bind.Binder;
 
 /**
  * A model on one of Python's runtimes, behind a checked {@link Signature}.
@@ -90,6 +91,14 @@ public final class Model implements AutoCloseable {
    */
   public Function asFunction() {
     return link.function();
+  }
+
+  /**
+   * Binds an interface, each of whose abstract methods calls this model as {@link #asFunction}
+   * does. It follows {@link #replace}, and its {@code close}, if it has one, closes the model.
+   */
+  public <T> T as(Class<T> type) {
+    return Binder.toEveryMethod(asFunction(), type, this::close);
   }
 
   /** The feeds and fetches of the current version. */

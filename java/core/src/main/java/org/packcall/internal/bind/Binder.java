@@ -42,6 +42,18 @@ public final class Binder implements Coercion {
     this.type = type;
   }
 
+  /** Implements all of an interface's methods with one function, but for its close(). */
+  public static <T> T toEveryMethod(Function function, Class<T> type, Runnable close) {
+    if (!type.isInterface()) {
+      throw new IllegalArgumentException(type.getName() + " is no interface; declare one");
+    }
+    try {
+      return type.cast(new Binder(JavaType.of(type)).bind(function, null, close));
+    } catch (Mismatch mismatch) {
+      throw mismatch.in("as(" + type.getSimpleName() + ")");
+    }
+  }
+
   @Override
   public Object convert(Object plain) {
     Object value = WithEnums.strip(plain);
@@ -61,7 +73,7 @@ public final class Binder implements Coercion {
       Claim claim = API.claim((TVMValue) value);
       return claim != null && claim.scope.isPlain && claim.target != null
           ? bindOnce((TVMValue) value, List.of(claim.target.identity(), type))
-          : bind((TVMValue) value, null);
+          : bind((TVMValue) value, null, null);
     }
     throw Descriptions.expected(type.raw().getSimpleName(), value);
   }
@@ -86,15 +98,15 @@ public final class Binder implements Coercion {
     WeakReference<Object> known = BOUND.get(key);
     Object bound = known == null ? null : known.get();
     if (bound == null) {
-      bound = bind(source, key);
+      bound = bind(source, key, null);
       BOUND.remove(key); // or the earlier key would stay, and take the entry with it
       BOUND.put(key, new WeakReference<>(bound));
     }
     return bound;
   }
 
-  /** The result keeps {@code kept} alive. */
-  private Object bind(TVMValue source, Object kept) {
+  /** The result keeps {@code kept} alive. {@code close} is null but for {@link #toEveryMethod}. */
+  private Object bind(TVMValue source, Object kept, Runnable close) {
     List<BoundMethod> all = methods();
     boolean isFunctional =
         Callbacks.countOperations(
@@ -102,7 +114,7 @@ public final class Binder implements Coercion {
                     .filter(each -> BoundMethod.kotlinBodyOf(each) == null)
                     .toList())
             == 1;
-    if (source instanceof Function && !isFunctional) {
+    if (source instanceof Function && !isFunctional && close == null) {
       throw new Mismatch(
           "a function binds only to an interface with one abstract method, and %s is not one; bind its module"
               .formatted(type.raw().getName()));
@@ -116,7 +128,8 @@ public final class Binder implements Coercion {
       for (int i = 0; i < handles.length; i++) {
         BoundMethod method = all.get(i);
         if (method.closes) {
-          targets[i] = new Closer(source, findClose(source, method), members);
+          targets[i] =
+              close != null ? close : new Closer(source, findClose(source, method), members);
           handles[i] = BoundMethod.RUN;
           continue;
         }
