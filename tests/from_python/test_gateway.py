@@ -85,7 +85,8 @@ def test_a_client_has_only_its_own_names_and_they_go_with_it(service, client, ev
                 client.register(name, len, override=True)
             assert not client.remove(name)
         assert client.getFunction("test.mine") is None
-    eventually(lambda: "test.mine" not in service.ask("names") and service.ask("lent") == "0")
+    client.register("test.mine", len)  # it is free at once
+    eventually(lambda: service.ask("lent") == "0")
     with pytest.raises(JvmGoneError):
         lent.items()
 
@@ -119,6 +120,9 @@ def test_a_client_reaches_only_what_was_offered(client, reach):
 def test_a_client_cannot_fill_the_services_memory(client):
     with pytest.raises(JavaError, match="32nd of the service's heap"):
         client.require("echo")("x" * 40_000_000)
+    for large in (np.zeros(20_000_000, np.int8), np.zeros((20_000_000, 0))):
+        with pytest.raises(TypeError, match="8th of the service's heap"):
+            client.exported("shop").total(large)
     with pytest.raises(JavaError, match="1 GiB"):
         client._peer.call_java("allocate", 1 << 40)
     assert client.require("echo")(1) == 1

@@ -5,9 +5,11 @@ import dataclasses
 import datetime as dt
 import decimal
 import fractions
+import inspect
 import pathlib
 import pickle
 import types
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -200,3 +202,64 @@ def test_an_interface_may_have_its_default_methods_overridden(Shop, java_class):
 def test_what_cannot_be_implemented_is_refused(java_class, name, source, arguments, message):
     with pytest.raises(TypeError, match=message):
         packcall.implement(java_class(name), source, *arguments)
+
+
+def test_each_python_thread_keeps_one_java_thread(java_class):
+    lock = java_class("java.util.concurrent.locks.ReentrantLock")()
+    local = java_class("java.lang.ThreadLocal")()
+    lock.lock()
+    local.set("main")
+    with ThreadPoolExecutor(1) as other:
+        assert other.submit(lambda: (lock.tryLock(), local.get())).result() == (False, None)
+        other.submit(local.set, "other").result()
+        assert (local.get(), other.submit(local.get).result()) == ("main", "other")
+    lock.unlock()
+
+
+def test_a_set_keeps_its_order_and_an_integer_key_is_found(java_class):
+    letters = dict(zip("zebraquin", range(9), strict=True))
+    ordered = java_class("java.util.TreeMap")(letters)
+    assert dict(zip(ordered.keySet(), ordered.values(), strict=True)) == letters
+    assert ordered.keySet() == set(letters) == pickle.loads(pickle.dumps(ordered.keySet()))
+    numbered = java_class("java.util.HashMap")()
+    numbered.put(np.int32(1), "one")
+    numbered[2] = "two"
+    assert [numbered.get(key) for key in numbered] == ["one", "two"]
+    assert java_class("java.util.TreeMap")(numbered).lastKey() == 2  # the keys are of one class
+
+
+def test_a_result_may_stay_in_java(java_class):
+    keys = java_class("java.util.concurrent.ConcurrentHashMap").newKeySet(copy=False)
+    assert (keys.add("a"), keys.add("a"), list(keys)) == (True, False, ["a"])
+    assert java_class("java.lang.String")("ab") == "ab"
+
+
+def test_an_array_for_any_object_is_javas_own(java_class):
+    arrays, nested = java_class("java.util.Arrays"), [np.eye(2, dtype=np.int32), np.ones(1)]
+    assert arrays.deepToString(nested) == "[[[1, 0], [0, 1]], [1.0]]"
+    assert java_class("java.lang.reflect.Array").getLength(np.zeros(3)) == 3
+    assert java_class("java.lang.Math").sqrt(np.array(4.0)) == 2
+
+
+def test_an_exception_is_caught_by_its_class_and_survives_pickling(Shop, java_class):
+    illegal = java_class("java.lang.IllegalArgumentException")
+    with pytest.raises(illegal) as caught:
+        java_class("java.lang.Integer").parseInt("x")
+    assert not isinstance(caught.value, java_class("java.io.IOException"))
+    copied = pickle.loads(pickle.dumps(caught.value))
+    assert (copied.java_type, str(copied)) == ("java.lang.NumberFormatException", str(caught.value))
+
+    def fail():
+        raise illegal("mine")
+
+    with pytest.raises(java_class("java.lang.RuntimeException"), match="mine"):
+        Shop.get(fail)
+    assert Shop.shown(illegal) == "class java.lang.IllegalArgumentException"
+
+
+def test_what_only_python_classes_can_do_is_refused(Shop):
+    with pytest.raises(TypeError, match=r"use packcall\.implement"):
+        types.new_class("Mine", (Shop,))
+    with pytest.raises(TypeError, match=r"give \['items'\] by position"):
+        Shop(len).total(items=[])
+    assert str(inspect.signature(Shop.Shelf)) == "()"

@@ -86,8 +86,10 @@ def test_several_have_their_own_classes_and_names(spawned, classes, tmp_path):
         bare.java_class("java.util.Arrays").sort(array)
         assert list(array) == [1, 2]
         assert spawned.java_class("Shop").get(second.require("shop.who")) == "second"
-        with pytest.raises(TypeError, match="another JVM"):
-            spawned.java_class("Shop").shown(second.java_class("Shop").Shelf())
+        shelf = second.java_class("Shop").Shelf()
+        with pytest.raises(TypeError, match=r"argument 1: .* another JVM"):
+            spawned.java_class("Shop").shown(shelf)
+        assert shelf in [spawned.java_class("Shop").Shelf(), shelf]
     assert Function.require("shop.who")() == "first"
     assert not is_alive(second.pid)
     with pytest.raises(JvmGoneError, match="closed"):
@@ -107,6 +109,23 @@ def test_javas_deadline_on_stuck_python_spares_the_call_that_it_is_part_of(spawn
     with pytest.raises(packcall.JavaError, match="did not finish in 50 ms"):
         spawned.java_class("Shop").askWithin("test.stuck", 50)
     release.set()
+
+
+def test_only_a_call_that_java_does_not_stop_costs_the_jvm():
+    def late(function, *args):
+        with pytest.raises(packcall.CallTimeoutError) as caught:
+            function.withTimeout(0.05)(*args)
+        return caught.value.exit_code
+
+    with packcall.spawn_jvm() as jvm, ThreadPoolExecutor(200) as pool:
+        sleep, release = jvm.java_class("java.lang.Thread").sleep, threading.Event()
+        assert set(pool.map(late, [sleep] * 200, [600_000] * 200)) == {None}
+        assert (
+            late(jvm.java_class("java.util.Objects").requireNonNullElseGet, None, release.wait)
+            is None
+        )
+        release.set()
+        assert sleep(1) is None
 
 
 def test_output_reaches_pythons_streams(spawned, capsys, eventually):

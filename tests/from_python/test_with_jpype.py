@@ -18,6 +18,7 @@ def test_proxies_and_jpypes_objects_mix(jvm):
     unit = packcall.java_class("java.time.temporal.ChronoUnit")
     assert jvm.java.time.Duration.of(2, unit.HOURS).toMinutes() == 120
     assert jvm.java.util.EnumSet.noneOf(unit).isEmpty()
+    assert packcall.java_class("java.util.Objects").isNull(jpype.JObject(None, jpype.JString))
     assert isinstance(theirs, packcall.java_class("java.util.List"))
     with pytest.raises(TypeError):
         jvm.java.util.Collections.sort(packcall.java_class("java.util.HashSet")())

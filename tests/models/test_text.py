@@ -19,7 +19,7 @@ MINILM, ONNX = "sentence-transformers/all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v
 RERANKER, NER = "cross-encoder/ms-marco-MiniLM-L6-v2", "dslim/bert-base-NER"
 GPT = "distilbert/distilgpt2"
 TEXTS = ["Anna lives in Berlin.", "", " \n", "東京の天気 😀 Привет", "tea and jam " * 300, "a\0b"]
-SMALL = dict(hidden_size=8, num_hidden_layers=1, num_attention_heads=2, intermediate_size=8)
+SMALL = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
 
 
 def assert_close(actual, expected):

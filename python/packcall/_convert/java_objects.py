@@ -41,7 +41,11 @@ class JavaValue:
         return self._peer.call_java(self._prefix + builtin, *args)
 
     def _ask(self, request: str, *args: Any) -> Any:
-        answer = self._call(request, self._for_members(), *map(_with_java_type, args))
+        try:
+            answer = self._call(request, self._for_members(), *map(_with_java_type, args))
+        except TypeError as error:
+            _renumber(error)
+            raise
         if type(answer) is not list:
             return answer
         label, value = answer
@@ -52,7 +56,9 @@ class JavaValue:
         if label == "constant":
             return JavaConstant(*value)
         if label == "class":
-            return java_class(self._peer, value)
+            return as_usable(java_class(self._peer, value))
+        if label == "set":
+            return OrderedSet(value)
         return _class_for(self._peer, label, JavaScalar, type(value))(value)
 
     def _for_members(self) -> object:
@@ -123,7 +129,33 @@ class JavaConstant(str):
         return str, (str(self),)
 
 
+class OrderedSet(set):  # type: ignore[type-arg]
+    """A copy of a Java set, which iterates as that did."""
+
+    def __init__(self, items: Any = ()) -> None:
+        self._order = dict.fromkeys(items)
+        super().__init__(self._order)
+
+    def __iter__(self) -> Any:
+        added = (item for item in super().__iter__() if item not in vars(self).get("_order", ()))
+        return iter([*filter(self.__contains__, vars(self).get("_order", ())), *added])
+
+    def __repr__(self) -> str:
+        return f"{{{repr(list(self))[1:-1]}}}" if self else "set()"
+
+    def __reduce__(self) -> Any:
+        return set, (list(self),)
+
+
+def _renumber(error: TypeError) -> None:
+    """The built-in, its target and the member's name come before a method's own arguments."""
+    if (root := vars(error).pop("_argument", 0)) > 3:
+        error.args = (str(error).replace(f"argument {root}", f"argument {root - 3}", 1),)
+
+
 def _with_java_type(value: Any) -> Any:
+    if type(value).__name__ == "ndarray" and not value.ndim:
+        value = value[()]
     if type(value) is JavaConstant:
         return value._object
     java_type = type(value).__module__ == "numpy" and _NUMPY_SCALARS.get(type(value).__name__)
@@ -150,6 +182,8 @@ class JavaObject(JavaValue):
         kinds = (JavaValue, JavaError, str, int, float, function.Function, type(None))
         is_number = type(value).__module__ == "numpy" and not hasattr(value, "__len__")
         crosses = self._prefix or is_number or isinstance(value, kinds)
+        if isinstance(value, JavaObject) and value._peer is not self._peer:
+            crosses = not (value._peer.is_separate or self._peer.is_separate)
         return bool(crosses and self._invoke(method, value))
 
     def __eq__(self, other: object) -> bool:
@@ -186,6 +220,13 @@ class JavaClass(JavaObject):
     def __call__(self, *args: Any) -> Any:
         return self._view("<init>", *args)
 
+    @property
+    def __signature__(self) -> Any:
+        return function.Function._make(JavaMethod(self, "<init>"), "", True)._describe()[0]
+
+    def __mro_entries__(self, bases: object) -> NoReturn:
+        raise TypeError(f"a class cannot derive from {self._java_type}; use packcall.implement")
+
     def __instancecheck__(self, value: object) -> bool:
         value = value._object if isinstance(value, JavaConstant) else value
         is_javas = isinstance(value, JavaObject | JavaError) or self._peer.holds(value)
@@ -213,20 +254,28 @@ def java_class(peer: Any, name: object) -> Any:
             f"there is no Java class {name!r} on the class path; give its full name, and add its "
             "jar or folder to classpath or its coordinates to maven"
         )
-    statics, class_object, java_type = found
+    statics, class_object, java_type, lineage = found
     made = _class_for(peer, f"{java_type};class {class_object._ref.id}{PLAIN_MARK}", JavaClass)
     made = made(class_object._ref)
-    vars(made).update(_statics=statics, class_=class_object, __name__=java_type)
+    vars(made).update(_statics=statics, class_=class_object, __name__=java_type, _lineage=lineage)
     type(made)._kept = class_object  # so that its id names no other
     return made
+
+
+def as_usable(found: JavaClass) -> Any:
+    """An exception's class must be a real one, for `except`."""
+    lineage = vars(found)["_lineage"]
+    return found._peer.exception_class(found, lineage) if lineage else found
 
 
 class JavaMethod(function.JavaCallable):
     def __init__(self, owner: JavaValue, name: str) -> None:
         self.__self__, self.__name__, self.peer = owner, name, owner._peer
 
-    def __call__(self, *args: Any) -> Any:
-        return self.__self__._invoke(self.__name__, *args)
+    def __call__(self, /, *args: Any, copy: bool = True, **named: Any) -> Any:
+        if named:
+            raise TypeError(f"{self.__name__} is a Java method; give {[*named]} by position")
+        return self.__self__._ask("invoke" if copy else "view", self.__name__, *args)
 
     def overloads(self) -> list[Any]:
         return list(self.__self__._call("signatures", self.__self__._for_members(), self.__name__))

@@ -7,7 +7,7 @@ import types
 
 from packcall import _native
 from packcall._convert import converters, java_objects
-from packcall._core.errors import ByReference, JavaError, type_name
+from packcall._core.errors import ByReference, ErrorClass, JavaError, type_name
 from packcall._core.function import Function
 from packcall._core.module import Module
 from packcall._core.value import TVMValue
@@ -59,6 +59,8 @@ def _handles(kind: type) -> Plan | None:
         return _extension(lambda ready: ready.parts)
     if kind.__name__ in ("NAType", "NaTType") and kind.__module__.startswith("pandas"):
         return substitute(lambda _missing: None)
+    if kind is ErrorClass:
+        return substitute(lambda error_class: error_class._java_class)
     if kind is java_objects.JavaMethod:
         return substitute(Function._wrap)
     if issubclass(kind, TVMValue):
@@ -76,7 +78,8 @@ def _own_ref(value: Any, peer: Any) -> Any:
         return ref or NotImplemented
     if isinstance(value, java_objects.JavaObject) and (peer.is_separate or ref.peer.is_separate):
         raise TypeError(
-            f"this {value._java_type} lives in another JVM; pass its data, or make one there"
+            f"this {value._java_type} lives in another JVM, or came over another connection; pass "
+            "its data, or get one there"
         )
     return NotImplemented
 

@@ -66,7 +66,7 @@ class _PythonItself(_native.Peer):
     pause = staticmethod(cancellation.pause)
     patience_seconds = 0.2
 
-    def after_deadline(self, error: CallTimeoutError) -> None:
+    def after_deadline(self, error: CallTimeoutError, call_id: int) -> None:
         pass
 
 
@@ -76,7 +76,7 @@ _python = _PythonItself()
 
 class _Errand:
     def __init__(self, call: Callable[[], Any], peer: Any, blocks_loop: bool) -> None:
-        self.peer = peer or _python
+        self.peer: Any = peer or _python
         self.ended: concurrent.futures.Future[None] = concurrent.futures.Future()
         self._id = cancellation.new_call_id()
         self._result: Any = None
@@ -112,20 +112,23 @@ class _Errand:
 
     def _stop(self) -> None:
         """The call may be yet to begin, or be where it cannot be stopped."""
-        while not self._try_to_stop() and not self.has_ended_within(0.002):
-            pass
+        pause = 0.002
+        while not self._try_to_stop() and not self.has_ended_within(pause):
+            pause = min(2 * pause, 0.05)
 
     def _try_to_stop(self) -> bool:
         if self.peer is _python:
             return _python.raise_in_call(self._id, CallCancelled, cancellation.plan) != 0
         try:
-            return self.peer.call_java("interrupt", self._id) is not False
+            return bool(self.peer.interrupt(self._id) != -1)
         except Exception:  # the JVM has gone, and the call with it
             return True
 
     def timed_out(self, seconds: float) -> CallTimeoutError:
         error = _late(seconds, self.ended.done())
-        self.peer.after_deadline(error)
+        self.peer.after_deadline(error, self._id)
+        if not error.stopped and self.has_ended_within(self.peer.patience_seconds / 4):
+            error.stopped, error.args = True, _late(seconds, True).args
         return error
 
 

@@ -12,6 +12,12 @@ if TYPE_CHECKING:
     Plan = tuple[str, Callable[[BaseException], bool] | None]
 
 UNFIT_ARGUMENTS = "org.packcall.internal.bind.UnfitArguments"
+# JPype makes these of Java's exceptions Python's as well.
+_ALSO_OF: dict[str, list[type]] = {
+    UNFIT_ARGUMENTS: [TypeError],
+    "java.lang.IndexOutOfBoundsException": [IndexError],
+    "java.lang.NullPointerException": [ValueError],
+}
 _LONGEST_NAME = 100  # the comparison takes quadratic time
 
 
@@ -41,6 +47,9 @@ class JavaError(Exception):
             raise AttributeError(name)
         return getattr(self._ref.peer.reach(self._ref), name)
 
+    def __reduce__(self) -> Any:
+        return detached(str(self)) if "_ref" in vars(self) else super().__reduce__()
+
 
 class JvmGoneError(RuntimeError):
     """A JVM in another process has ended, or the connection to it has."""
@@ -64,32 +73,45 @@ class CallTimeoutError(TimeoutError):
     """The end of what a spawned JVM wrote there."""
 
 
-class _JavaTypeError(JavaError, TypeError):
-    pass
+class ErrorClass(type):
+    """Of JavaError's subclass for one Java class. From `java_class`, it also is that class."""
+
+    _java_class: Any
+
+    def __call__(cls, *args: Any) -> Any:
+        return vars(cls).get("_java_class", super().__call__)(*args)
+
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith("_") or "_java_class" not in vars(cls):
+            raise AttributeError(name)
+        return getattr(cls._java_class, name)
 
 
-# JPype makes these two of Java's exceptions Python's as well.
-class _JavaIndexError(JavaError, IndexError):
-    pass
-
-
-class _JavaNullError(JavaError, ValueError):
-    pass
+def error_class(peer: Any, lineage: list[str]) -> Any:
+    """`lineage` has the names of a Java class and of its superclasses."""
+    if not lineage:
+        return JavaError
+    if (key := ("error", *lineage)) not in peer.java_classes:
+        bases = (error_class(peer, lineage[1:]), *_ALSO_OF.get(lineage[0], ()))
+        made = ErrorClass("JavaError", bases, {"__module__": "packcall"})
+        peer.java_classes.setdefault(key, made)
+    return peer.java_classes.get(key, JavaError)
 
 
 def java_error(ref: _native.JavaRef, description: str) -> JavaError:
-    java_type = description.partition(":")[0]
-    if java_type == UNFIT_ARGUMENTS:
-        java_type = "java.lang.IllegalArgumentException"
-        error: JavaError = _JavaTypeError(description.replace(UNFIT_ARGUMENTS, java_type, 1))
-    elif java_type.endswith("IndexOutOfBoundsException"):
-        error = _JavaIndexError(description)
-    else:
-        is_null = java_type == "java.lang.NullPointerException"
-        error = (_JavaNullError if is_null else JavaError)(description)
-    error.java_type = java_type
+    text, _, lineage = description.rpartition("\0")
+    error: JavaError = type.__call__(
+        error_class(ref.peer, lineage.split()),
+        text.replace(UNFIT_ARGUMENTS, "java.lang.IllegalArgumentException", 1),
+    )
+    error.java_type = error.args[0].partition(":")[0]
     error._ref = ref
     return error
+
+
+def detached(text: str) -> tuple[Any, ...]:
+    """How a Java exception is pickled, as from a process pool's worker: its class and message."""
+    return JavaError, (text,), {"java_type": text.partition(":")[0]}
 
 
 class ByReference:
@@ -142,6 +164,8 @@ def locate(error: BaseException, root: int | str | None, route: str) -> BaseExce
     )
     if type(error) in (TypeError, ValueError, OverflowError, RuntimeError, MemoryError):
         error.args = (message,)
+        if type(error) is TypeError and isinstance(root, int):
+            vars(error)["_argument"] = root  # for java_objects.py
         return error
     located = TypeError(message)
     located.__cause__ = error

@@ -6,6 +6,7 @@ from typing import Any
 
 from packcall import _native
 from packcall._convert import java_objects
+from packcall._core.errors import ErrorClass
 from packcall._hosts.embedded import jpype_bridge
 from packcall._hosts.peer import Peer
 
@@ -37,11 +38,21 @@ def implement(name: Any, python_object: Any, /, *constructor_arguments: Any) -> 
 
     `name` is what `java_class` takes or gives. Raises TypeError if an abstract method is missing.
     """
+    name = _unwrapped(name)
     peer = name._peer if isinstance(name, java_objects.JavaClass) else _current_peer()
     return implement_in(peer, name, python_object, constructor_arguments)
 
 
 def class_in(peer: Peer, name: Any) -> Any:
+    return java_objects.as_usable(_find(peer, name))
+
+
+def _unwrapped(name: Any) -> Any:
+    return vars(name).get("_java_class", name) if isinstance(name, ErrorClass) else name
+
+
+def _find(peer: Peer, name: Any) -> Any:
+    name = _unwrapped(name)
     is_class = isinstance(name, jpype_bridge.class_of_classes()) or peer.holds(name)
     if not (isinstance(name, str) or is_class):
         raise TypeError(f"give a Java class or its full name, not {name!r}")
@@ -51,4 +62,4 @@ def class_in(peer: Peer, name: Any) -> Any:
 def implement_in(peer: Peer, name: Any, python_object: Any, arguments: tuple[Any, ...]) -> Any:
     from packcall._convert import implementing
 
-    return implementing.implement(class_in(peer, name), python_object, arguments)
+    return implementing.implement(_find(peer, name), python_object, arguments)

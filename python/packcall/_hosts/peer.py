@@ -103,7 +103,17 @@ class Peer(_native.Peer):
         """Whether it is a Java object."""
         return isinstance(value, java_objects.JavaObject)
 
-    def after_deadline(self, error: errors.CallTimeoutError) -> None:
+    def interrupt(self, call_id: int) -> float | None:
+        """The seconds since it was first asked; -1 if the call is not running; None if refused."""
+        return self.call_java("interrupt", call_id)  # type: ignore[no-any-return]
+
+    def exception_class(self, java_class: java_objects.JavaClass, lineage: str) -> Any:
+        """What `except` takes for that Throwable."""
+        kind = errors.error_class(self, lineage.split())
+        kind._java_class = java_class
+        return kind
+
+    def after_deadline(self, error: errors.CallTimeoutError, call_id: int) -> None:
         """May do more about a call that is late, and say so in `error`."""
 
     def call_named(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
@@ -137,7 +147,7 @@ class Peer(_native.Peer):
         """Is told when a copy of the jar that could be unloaded has a `Python` open, or none."""
 
     def open_link(self) -> None:
-        """Lets a JVM that Python has connected to make one more call at a time."""
+        """Lets a JVM in another process make one more call at a time."""
         raise NotImplementedError
 
     def trim_memory(self) -> None:

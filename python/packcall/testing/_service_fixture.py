@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 from packcall._hosts import class_path
-from packcall.testing import _settings
+from packcall.testing import _jacoco, _settings
 from packcall.testing._services import Condition, JavaService, accepts, is_port
 
 __tracebackhide__ = True
@@ -46,12 +46,15 @@ class Services:
         launch = class_path.resolve([main]) if is_jar or main.endswith(".java") else [main]
         if len(launch) > 1:
             raise ValueError(f"{main} matches {len(launch)} files; name one of {launch}")
+        coverage = _settings.coverage_folder(self._config)
+        if self._configured is None and (coverage or not is_jar):
+            self._configured = _settings.class_path(self._config, temporary)
+        if coverage and (entries or not self._configured):
+            _jacoco.report_on(coverage, launch if is_jar else entries, [])
         if is_jar:
             launch.insert(0, "-jar")
         else:
-            if self._configured is None:
-                self._configured = _settings.class_path(self._config, temporary)
-            entries += self._configured
+            entries += self._configured or []
         flags = [*_settings.jvm_options(self._config), *class_path.checked_options(options)]
         service = JavaService([*launch, *map(str, arguments)], entries, flags, cwd, env or {})
         self._shown[service] = f"Output of {os.path.basename(main)} (JVM {service.pid})", 0

@@ -25,9 +25,9 @@ class Jdk:
         return self.home / "bin" / "java"
 
 
-def find_java() -> Jdk:
+def find_java(home: str | None = None) -> Jdk:
     """Raises RuntimeError, with what was tried, if there is no usable JVM."""
-    if chosen := os.environ.get("JAVA_HOME"):
+    if chosen := home or os.environ.get("JAVA_HOME"):
         tried = [f"JAVA_HOME={chosen}"]
         found = _inspect(Path(chosen))
     else:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from packcall import _native
 from packcall._convert import java_objects, plans
 from packcall._core import errors
@@ -69,6 +71,10 @@ class InProcessPeer(Peer):
 
             return raised_in_proxy(error)
         return error
+
+    def exception_class(self, java_class: java_objects.JavaClass, lineage: str) -> Any:
+        found = self.reach(java_class._ref)
+        return sys.modules["jpype"].JClass(found)
 
     def place(self, array: Any) -> Placement:
         from packcall._convert.tensors import has_java_layout

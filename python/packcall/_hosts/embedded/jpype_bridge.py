@@ -137,6 +137,8 @@ def _as_jpype(function: Any, java_class: Any) -> Any:
 
 
 def from_jpype(value: object, peer: _native.Peer) -> _native.JavaRef | None:
+    if value == None:  # noqa: E711 - so JPype tells a null that has a type
+        return None
     key = next(_keys)
     _shelf(peer).put(key, value)
     ref: _native.JavaRef | None = peer.call_java("unshelve", key)

@@ -8,7 +8,7 @@ from typing import Any
 
 from packcall import _native
 from packcall._convert.java_objects import JavaConstant, JavaObject
-from packcall._core.errors import UNFIT_ARGUMENTS
+from packcall._core.errors import UNFIT_ARGUMENTS, detached
 from packcall._core.function import Function
 
 _HIDE_FRAMES = True
@@ -37,6 +37,11 @@ def extend(open_peers: _Peers, as_jpype: _AsJPype) -> None:
     @jpype.JImplementationFor(UNFIT_ARGUMENTS, base=True)
     class _Unfit(TypeError):
         pass
+
+    @jpype.JImplementationFor("java.lang.Throwable")
+    class _Picklable:
+        def __reduce__(self) -> Any:
+            return detached(str(self))
 
     def original(error: BaseException) -> BaseException:
         """A Python exception that comes out of a call of JPype's is itself again."""

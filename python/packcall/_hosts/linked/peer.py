@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
 _GUARDED = True
 
-_MAX_IDLE_CHANNELS = 8
-
 
 class Socket(_socket.socket):
     """It closes with its last holder, and ignores `socket.setdefaulttimeout`."""
@@ -39,7 +37,9 @@ class LinkedPeer(Peer):
         super().__init__()
         self._folders, self._name = folders, name
         self._sockets: WeakSet[Socket] = WeakSet()
-        self._idle_channels: list[object] = []
+        self._servers: list[threading.Thread] = []
+        # A thread keeps its channel, and so one Java thread with its locks and thread-locals.
+        self._idle = threading.local()
         self._memory: SharedMemory | None = None
         self._lock = threading.RLock()
         _native.use_channels(self)
@@ -47,6 +47,17 @@ class LinkedPeer(Peer):
     def open_for_java(self) -> object:
         """A channel on which Java calls."""
         return self._open(b"S", call_id=0)
+
+    def open_link(self) -> None:
+        server = threading.Thread(
+            target=_native.serve_channel,
+            args=[self, self.open_for_java()],
+            name="packcall-callbacks",
+            daemon=True,
+        )
+        with self._lock:
+            self._servers = [*filter(threading.Thread.is_alive, self._servers), server]
+            server.start()
 
     def _open(self, role: bytes, call_id: int) -> object:
         connection = Socket()
@@ -67,15 +78,10 @@ class LinkedPeer(Peer):
             return _native.open_channel(connection, mailbox.fileno(), call_id)
 
     def borrow_channel(self) -> object:
-        try:
-            return self._idle_channels.pop()
-        except IndexError:
-            pass
-        return self._open(b"U", new_call_id())
+        return vars(self._idle).pop("channel", None) or self._open(b"U", new_call_id())
 
     def return_channel(self, channel: object) -> None:
-        if len(self._idle_channels) < _MAX_IDLE_CHANNELS:
-            self._idle_channels.append(channel)
+        self._idle.channel = channel
 
     def explain_loss(self) -> BaseException:
         """What a call raises whose channel has closed."""

@@ -18,6 +18,7 @@ _HIDE_FRAMES = True
 _GUARDED = True
 
 _GREETING_SECONDS = 30
+_FAREWELL_SECONDS = 2
 
 _open: set[ClientPeer] = set()
 
@@ -55,7 +56,9 @@ class ClientPeer(LinkedPeer):
         self.is_closed = False
         self._lifeline = lifeline
         self._sockets.add(lifeline)
-        self._servers: list[threading.Thread] = []
+        self._has_ended = threading.Event()
+        self._interrupting = threading.Lock()
+        self._for_interrupts: dict[str, object] = {}
         self._has_let_go = False
 
     @property
@@ -69,6 +72,7 @@ class ClientPeer(LinkedPeer):
             self.open_link()
             threading.Thread(target=self._watch, name="packcall-lifeline", daemon=True).start()
         except BaseException:
+            self._has_ended.set()
             self.close()
             raise
 
@@ -76,18 +80,8 @@ class ClientPeer(LinkedPeer):
         self._lifeline.settimeout(None)
         with contextlib.suppress(OSError):
             self._lifeline.recv(1)
+        self._has_ended.set()
         self._let_go()
-
-    def open_link(self) -> None:
-        server = threading.Thread(
-            target=_native.serve_channel,
-            args=[self, self.open_for_java()],
-            name="packcall-callbacks",
-            daemon=True,
-        )
-        with self._lock:
-            self._servers = [*filter(threading.Thread.is_alive, self._servers), server]
-            server.start()
 
     def borrow_channel(self) -> object:
         try:
@@ -106,15 +100,29 @@ class ClientPeer(LinkedPeer):
             return JvmGoneError("this connection to a JVM has been closed; open another")
         return JvmGoneError(f"the gateway at {self.path} has ended the connection; connect again")
 
+    def interrupt(self, call_id: int) -> float | None:
+        """The threads that ask are new ones, and share a channel, as opening one takes long."""
+        with self._interrupting:
+            vars(self._idle).update(self._for_interrupts)
+            self._for_interrupts = {}
+            try:
+                return super().interrupt(call_id)
+            finally:
+                self._for_interrupts = vars(self._idle).copy()
+                vars(self._idle).clear()
+
     def abandon_call(self, call_id: int) -> None:
         def interrupt() -> None:
             with contextlib.suppress(JvmGoneError):
-                self.call_java("interrupt", call_id)
+                self.interrupt(call_id)
 
         threading.Thread(target=interrupt, name="packcall-cancel", daemon=True).start()
 
     def close(self) -> None:
         self.is_closed = True
+        with contextlib.suppress(OSError):  # so that its names are free once this returns
+            self._lifeline.shutdown(socket.SHUT_WR)
+            self._has_ended.wait(_FAREWELL_SECONDS)
         self._let_go()
 
     def _let_go(self) -> None:
@@ -124,7 +132,7 @@ class ClientPeer(LinkedPeer):
             for connection in list(self._sockets):
                 with contextlib.suppress(OSError):
                     connection.shutdown(socket.SHUT_RDWR)
-            self._idle_channels.clear()
+            self._idle, self._for_interrupts = threading.local(), {}
             servers, self._servers = self._servers, []
         for server in servers:
             if server is not threading.current_thread():

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Mapping
 
@@ -22,6 +24,8 @@ _GUARDED = True
 
 _MAIN_CLASS = "org.packcall.internal.gateway.Entrances"
 _START_SECONDS = 300  # a debugger may have to be attached first
+_STUCK_SECONDS = 1
+_FROZEN_SECONDS = 10
 _OPTIONS = (
     "-XX:+ExitOnOutOfMemoryError",
     "-XX:+DisplayVMOutputToStderr",
@@ -40,8 +44,6 @@ def gone(process: JvmProcess, code: int, context: str = "") -> JvmGoneError:
 
 
 class SpawnedPeer(ClientPeer):
-    patience_seconds = 1.0
-
     def __init__(self, lifeline: Socket, path: str, process: JvmProcess) -> None:
         super().__init__(lifeline, path)
         self.process, self.names_apart = process, self
@@ -53,13 +55,30 @@ class SpawnedPeer(ClientPeer):
             return gone(self.process, code)
         return super().explain_loss()
 
-    def after_deadline(self, error: CallTimeoutError) -> None:
-        if not error.stopped:
+    def after_deadline(self, error: CallTimeoutError, call_id: int) -> None:
+        if not error.stopped and self._is_stuck(call_id):
             self.process.kill("a call that was late did not stop when it was interrupted")
             error.stopped, error.exit_code = True, self.process.exit_code()
             late = str(error).partition(";")[0]
             error.args = (f"{late}; {self.process.obituary(error.exit_code or 0)}",)
         error.stderr = self.process.tail()
+
+    def _is_stuck(self, call_id: int) -> bool:
+        """Only Java knows: the interrupt may have been delayed, or the wait be for a callback."""
+        is_over = threading.Event()
+
+        def watch() -> None:
+            with contextlib.suppress(JvmGoneError):
+                while 0 <= (seconds := self.interrupt(call_id) or 0) < _STUCK_SECONDS:
+                    time.sleep(0.05)
+                if seconds > 0:
+                    return
+            is_over.set()
+
+        watcher = threading.Thread(target=watch, name="packcall-cancel", daemon=True)
+        watcher.start()
+        watcher.join(_FROZEN_SECONDS)
+        return not is_over.is_set()
 
     def close(self) -> None:
         if self._is_own:
@@ -87,13 +106,14 @@ def spawn(
     program: list[str] | None = None,
 ) -> SpawnedPeer:
     """`program` is the end of java's command line. Without one, the JVM only serves Python."""
+    java = find_java(env.get("JAVA_HOME")).java
     with tempfile.TemporaryDirectory(prefix="packcall-", dir=_platform.short_folder()) as folder:
         path = os.path.join(folder, "jvm")
         # In a file, as a long class path is more than one argument may hold.
         class_path = os.pathsep.join([*entries, jar_path()])
         with open(arguments := os.path.join(folder, "arguments"), "wb") as file:
             file.write(os.fsencode(f'-cp "{class_path.translate(_ESCAPES)}"'))
-        command = [str(find_java().java), f"@{arguments}", f"-Dpackcall.python={sys.executable}"]
+        command = [str(java), f"@{arguments}", f"-Dpackcall.python={sys.executable}"]
         agent = [f"-javaagent:{jar_path()}={path}", "-Dpackcall.spawned=true"]
         launch = [*agent, *program] if program else [_MAIN_CLASS, path]
         process = JvmProcess([*command, *_OPTIONS, *options, *launch], cwd, env, output)

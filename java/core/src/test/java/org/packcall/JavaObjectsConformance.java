@@ -90,6 +90,15 @@ class JavaObjectsConformance {
   }
 
   @Test
+  void pythonMayWaitForWhatJavasThreadsAskOfIt() {
+    String of = "lambda: __import__('packcall').java_class";
+    String futures = "('java.util.concurrent.CompletableFuture')";
+    assertEquals(42, run(of + futures + ".supplyAsync(lambda: 42).join()").asLong());
+    String streams = "('java.util.stream.IntStream')";
+    assertEquals(4950, run(of + streams + ".range(0, 100).parallel().map(abs).sum()").asLong());
+  }
+
+  @Test
   void textEqualityAndTruthAreJavas() {
     assertEquals("s3://bucket/key/0", run("lambda u: f'{u}/0'", PLACE).asString());
     assertEquals(

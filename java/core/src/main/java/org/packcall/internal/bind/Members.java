@@ -10,9 +10,11 @@ import java.util.Arrays;
 import java.util.Collection;
 import java.util.Enumeration;
 import java.util.Iterator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
@@ -95,7 +97,17 @@ public final class Members {
         : List.of(
             new ValueWriter.Token(new Statics(type)),
             new ValueWriter.AsObject(type),
-            type.getName());
+            type.getName(),
+            Throwable.class.isAssignableFrom(type) ? lineageOf(type) : "");
+  }
+
+  /** The names of a class and its superclasses, by which Python's {@code except} goes. */
+  public static String lineageOf(Class<?> type) {
+    StringBuilder names = new StringBuilder(type.getName());
+    while ((type = type.getSuperclass()) != Object.class) {
+      names.append(' ').append(type.getName());
+    }
+    return names.toString();
   }
 
   private static Class<?> same(Class<?> one, Class<?> other) {
@@ -166,15 +178,38 @@ public final class Members {
     } catch (IllegalArgumentException refusal) {
       return List.of("TypeError", refusal.getMessage());
     }
+    if (isPlain && (target instanceof Map || target instanceof Collection)) {
+      narrowToKeys(target, name, choice);
+    }
     Object result = choice.method().invoke(target, choice.values());
     if (!isPlain) {
       return answer(result, choice.method().returned());
     }
     // A builder's method returns the builder, which may be a list or a map too.
     boolean stays = asObject || result == target && !(result instanceof Enum);
-    return stays && result != null && !(result instanceof Throwable)
-        ? new ValueWriter.AsObject(result)
-        : plainAnswer(result);
+    boolean isValue = result == null || result instanceof Throwable || result instanceof String;
+    return stays && !isValue ? new ValueWriter.AsObject(result) : plainAnswer(result);
+  }
+
+  /** A Python int is a Long, which equals none of the Integers that a map or collection has. */
+  private static void narrowToKeys(Object target, String name, Overloads.Choice choice) {
+    int place = target instanceof Map ? 0 : choice.values().length - 1;
+    if (choice.values().length == 0
+        || name.equals("containsValue")
+        || choice.method().types[place] != Object.class
+        || !(choice.values()[place] instanceof Long number)) {
+      return;
+    }
+    Collection<?> keys = target instanceof Map<?, ?> map ? map.keySet() : (Collection<?>) target;
+    Iterator<?> each = keys.iterator();
+    Object first = each.hasNext() ? each.next() : null;
+    if (first instanceof Integer && number == number.intValue()) {
+      choice.values()[place] = number.intValue();
+    } else if (first instanceof Short && number == number.shortValue()) {
+      choice.values()[place] = number.shortValue();
+    } else if (first instanceof Byte && number == number.byteValue()) {
+      choice.values()[place] = number.byteValue();
+    }
   }
 
   /** {@code key} is the name of a field or a nested class or, in an array, an index. */
@@ -229,6 +264,11 @@ public final class Members {
 
   /** An enum constant is its name, and brings the object along for parameters that need it. */
   private static Object plainAnswer(Object value) {
+    if (value instanceof Set<?> set) { // as keys, so that they still line up with a map's values
+      Map<Object, Object> ordered = new LinkedHashMap<>();
+      set.forEach(item -> ordered.put(item, null));
+      return List.of("set", ordered);
+    }
     return value instanceof Enum<?> constant
         ? List.of("constant", List.of(constant, new ValueWriter.AsObject(constant)))
         : Arrays.asList("value", value);

@@ -43,6 +43,8 @@ public abstract class LinkedPeer extends Peer {
   /** What it belongs to, for {@link Conversation#with}. */
   final Object group;
 
+  public final ExtraLinks extraLinks = new ExtraLinks(this);
+
   final Mirrors mirrors;
   protected final TensorCarrier tensors;
   protected final Set<Link> links = ConcurrentHashMap.newKeySet();

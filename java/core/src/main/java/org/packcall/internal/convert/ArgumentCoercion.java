@@ -1,5 +1,7 @@
 package org.packcall.internal.convert;
 
+import static org.packcall.internal.Access.API;
+
 import java.lang.invoke.MethodType;
 import java.math.BigDecimal;
 import java.util.ArrayList;
@@ -46,7 +48,7 @@ public final class ArgumentCoercion implements Coercion {
       return fromOriginal(original);
     }
     if (argument instanceof Loan loan) {
-      Object converted = fromLoan(loan);
+      Object converted = boxed == Object.class ? forAnyObject(loan) : fromLoan(loan);
       return converted.getClass().isArray() ? loan.lend(converted) : unmodifiable(converted);
     }
     if (!isPythonContainer(argument)) {
@@ -68,6 +70,15 @@ public final class ArgumentCoercion implements Coercion {
       return decimal.doubleValue();
     }
     return argument instanceof ObjectRef object ? Coercions.ask(object, WANTS_NUMBER) : argument;
+  }
+
+  /** A library that knows nothing of packcall can use an array, but not an NDArray. */
+  private static Object forAnyObject(Loan loan) {
+    return loan.source instanceof NDArray tensor
+            && API.claim(tensor).scope.isPlain
+            && tensor.shape().length > 0
+        ? Coercions.of(ArrayCoercion.typeFor(tensor)).convert(tensor)
+        : Coercions.of(Object.class).convert(loan.source);
   }
 
   /** A vector whose dtype does not widen to an array's is taken as a list of its values is. */
@@ -136,7 +147,7 @@ public final class ArgumentCoercion implements Coercion {
     if (value instanceof Original original) {
       return asTheyAre ? original.object : original.plain;
     } else if (!isPythonContainer(value)) {
-      return value instanceof Loan loan ? loan.source : value;
+      return value instanceof Loan loan ? asTheyAre ? forAnyObject(loan) : loan.source : value;
     } else if (value instanceof Collection<?> items) {
       Collection<Object> copy = items instanceof Set ? new LinkedHashSet<>() : new ArrayList<>();
       items.forEach(item -> copy.add(unwrapAll(item, asTheyAre)));

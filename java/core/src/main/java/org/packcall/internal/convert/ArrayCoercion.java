@@ -1,15 +1,20 @@
 package org.packcall.internal.convert;
 
+import static org.packcall.internal.Access.API;
+
 import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import org.packcall.NDArray;
+import org.packcall.internal.core.Peer;
 import org.packcall.internal.tensor.Elements;
 import org.packcall.internal.wire.Mismatch;
 
 /** To a Java array, from a list or a tensor. A tensor of rank n fills an array of n dimensions. */
 record ArrayCoercion(Class<?> type, Coercion item) implements Coercion {
+  private static final int BOXED_BYTES = 32;
+
   @Override
   public Object convert(Object plain) {
     if (plain == null || type.isInstance(plain)) {
@@ -52,12 +57,48 @@ record ArrayCoercion(Class<?> type, Coercion item) implements Coercion {
     if (shape.length == 0) {
       throw new Mismatch("expected a list, got a tensor of rank 0");
     }
+    checkRoom(tensor, BOXED_BYTES);
     String dtype = tensor.dtype().toString();
     Class<?> row =
         dtype.contains("int")
             ? long[].class
             : dtype.equals("bool") ? boolean[].class : double[].class;
     return nest(Elements.read(tensor, row), shape, 0, 0);
+  }
+
+  /** Even an empty tensor can have very many rows. */
+  private static void checkRoom(NDArray tensor, int elementBytes) {
+    if (API.claim(tensor).scope.transport instanceof Peer peer) {
+      double rows = 1;
+      double bytes = (double) tensor.size() * elementBytes;
+      for (long size : tensor.shape()) {
+        bytes += rows * BOXED_BYTES;
+        rows *= size;
+      }
+      if (bytes > peer.mostBytesToCopy()) {
+        throw new Mismatch(
+            "a copy of %s could take over an 8th of the service's heap; send less at a time, or have the service take an NDArray"
+                .formatted(tensor));
+      }
+    }
+  }
+
+  /** The array type of the same rank that holds the tensor's values. */
+  static Class<?> typeFor(NDArray tensor) {
+    String dtype = tensor.dtype().toString();
+    Class<?> type =
+        switch (dtype) {
+          case "bool" -> boolean.class;
+          case "int8" -> byte.class;
+          case "int16" -> short.class;
+          case "int32" -> int.class;
+          case "float32" -> float.class;
+          default -> dtype.contains("int") ? long.class : double.class;
+        };
+    for (int axis = 0; axis < tensor.shape().length; axis++) {
+      type = type.arrayType();
+    }
+    return type;
   }
 
   private static List<?> nest(Object flat, long[] shape, int axis, int index) {
@@ -79,6 +120,7 @@ record ArrayCoercion(Class<?> type, Coercion item) implements Coercion {
     if (rank > 1 && rank != shape.length) {
       throw Descriptions.expected(type.getSimpleName(), tensor);
     }
+    checkRoom(tensor, Long.BYTES);
     Object flat = Elements.read(tensor, row);
     return rank == 1 ? flat : split(flat, type, shape, 0, 0);
   }

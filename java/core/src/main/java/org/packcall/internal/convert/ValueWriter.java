@@ -437,7 +437,7 @@ public final class ValueWriter {
       text += ": <getMessage() failed>";
     }
     Counted original = error instanceof PythonException python ? API.retainOriginal(python) : null;
-    out.attach(
-        Wire.ERROR, error, original, text.substring(0, Math.min(text.length(), MAX_ERROR_TEXT)));
+    text = text.substring(0, Math.min(text.length(), MAX_ERROR_TEXT));
+    out.attach(Wire.ERROR, error, original, text + '\0' + Members.lineageOf(error.getClass()));
   }
 }

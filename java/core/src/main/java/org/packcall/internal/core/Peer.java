@@ -55,6 +55,11 @@ public abstract class Peer {
     };
   }
 
+  /** How much of the heap one of its tensors may take, as arrays or lists. */
+  public long mostBytesToCopy() {
+    return Long.MAX_VALUE;
+  }
+
   /** Where Python's names of classes are looked up. */
   protected ClassLoader applicationLoader() {
     return Peer.class.getClassLoader();

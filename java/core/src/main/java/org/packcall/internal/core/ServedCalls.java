@@ -9,6 +9,7 @@ final class ServedCalls {
     final Thread thread = Thread.currentThread();
     boolean isOver;
     boolean wasInterrupted;
+    long interruptedAt;
   }
 
   private final Map<Integer, Served> running = new ConcurrentHashMap<>();
@@ -30,18 +31,19 @@ final class ServedCalls {
     }
   }
 
-  /** False if the call is not running. */
-  boolean interrupt(int id) {
+  /** Interrupts it once. Returns the seconds since then, or -1 if the call is not running. */
+  double interrupt(int id) {
     Served call = running.get(id);
     if (call == null) {
-      return false;
+      return -1;
     }
     synchronized (call) {
-      if (!call.isOver) {
+      if (!call.isOver && !call.wasInterrupted) {
         call.wasInterrupted = true;
+        call.interruptedAt = System.nanoTime();
         call.thread.interrupt();
       }
-      return !call.isOver;
+      return call.isOver ? -1 : (System.nanoTime() - call.interruptedAt) / 1e9;
     }
   }
 }

@@ -2,9 +2,6 @@ package org.packcall.internal.gateway;
 
 import static org.packcall.internal.Access.API;
 
-import java.util.concurrent.BlockingDeque;
-import java.util.concurrent.LinkedBlockingDeque;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -18,7 +15,6 @@ import org.packcall.internal.carrier.Conversation;
 import org.packcall.internal.carrier.Endpoint;
 import org.packcall.internal.carrier.Link;
 import org.packcall.internal.carrier.LinkedPeer;
-import org.packcall.internal.carrier.Tenure;
 import org.packcall.internal.convert.ValueWriter;
 import org.packcall.internal.core.Call;
 import org.packcall.internal.core.Counted;
@@ -38,9 +34,11 @@ import org.packcall.internal.util.Threads;
  * that goes wrong costs only its link. Python opens more links as calls need them.
  */
 public final class Client extends LinkedPeer implements Transport {
-  private static final int MAX_CALLS = 256;
   private static final int MAX_LINKS = 1024;
-  private static final long GRACE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+  /** Under the second after which Python kills a spawned JVM whose call has not stopped. */
+  private static final long GRACE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+
   private static final long CLOSE_MILLIS = 2000;
 
   // For a client that may not load classes. Values take several times their size on the heap.
@@ -49,10 +47,6 @@ public final class Client extends LinkedPeer implements Transport {
 
   private final Listener listener;
   private final Scope root;
-  private final BlockingDeque<Link> idle = new LinkedBlockingDeque<>();
-
-  /** How many more links Python may be asked for. It opens the first unasked. */
-  private final Semaphore unopened = new Semaphore(MAX_CALLS - 1);
 
   Client(Listener listener, Endpoint endpoint) {
     super(
@@ -82,7 +76,7 @@ public final class Client extends LinkedPeer implements Transport {
           if (control == null) {
             control = link;
           } else {
-            idle.push(link);
+            extraLinks.add(link);
           }
         });
   }
@@ -95,7 +89,7 @@ public final class Client extends LinkedPeer implements Transport {
 
   @Override
   protected void adopt(Link link, Consumer<Link> use) {
-    if (links.size() < MAX_LINKS) {
+    if (links.size() < MAX_LINKS || listener.allowsClasses) {
       super.adopt(link, use);
     } else {
       link.close();
@@ -119,38 +113,15 @@ public final class Client extends LinkedPeer implements Transport {
   private void route(Call call, Deadline deadline) {
     Conversation enclosing = Conversation.with(this);
     if (enclosing == null || enclosing.isOutOfStep()) {
-      exchangeApart(call, deadline, null);
+      extraLinks.exchange(call, deadline, null);
     } else if (call.timeoutNanos != 0 && enclosing.isPythons()) {
       // If it were nested, leaving it while native code is stuck would end Python's own call too.
       try (TVMValue loan = root.builtin("lend_context")) {
-        exchangeApart(call, deadline, loan);
+        extraLinks.exchange(call, deadline, loan);
         root.builtin("call_method", loan, "settle");
       }
     } else {
       converse(enclosing.nested(), call, deadline);
-    }
-  }
-
-  /** On a link of its own, whose thread borrows a {@code loan} of context variables if given. */
-  private void exchangeApart(Call call, Deadline deadline, TVMValue loan) {
-    Link link = takeLink(deadline);
-    Tenure tenure = new Tenure();
-    Conversation conversation = new Conversation(this, link, tenure);
-    boolean keepsLoan = loan != null;
-    try {
-      if (loan != null) {
-        root.builtin("call_method", loan, "enter");
-      }
-      conversation.endBy(deadline);
-      conversation.exchange(call);
-      if (loan != null) {
-        conversation.endWhenever();
-        root.builtin("call_method", loan, "leave");
-        keepsLoan = false;
-      }
-    } finally {
-      conversation.innermost[0] = conversation.outer; // its close(), which takes no stack
-      giveBack(link, conversation, tenure.sequel, keepsLoan);
     }
   }
 
@@ -160,50 +131,6 @@ public final class Client extends LinkedPeer implements Transport {
       nested.exchange(call);
     } finally {
       nested.innermost[0] = nested.outer;
-    }
-  }
-
-  private Link takeLink(Deadline deadline) {
-    Link link = idle.poll();
-    for (boolean hasAsked = false; link == null; ) {
-      if (isGone()) {
-        throw obituary();
-      } else if (deadline.hasPassed()) {
-        throw Failures.timedOut(
-            deadline.timeoutNanos(), true, "it never started, as Python took no more calls");
-      } else if (!hasAsked && control != null && unopened.tryAcquire()) {
-        hasAsked = true;
-        Threads.background(this::askForLink);
-      }
-      try {
-        link = idle.poll(10, TimeUnit.MILLISECONDS);
-        hasAsked &= controlIsBusy(); // if not, another caller has taken that link
-      } catch (InterruptedException interrupt) {
-        Thread.currentThread().interrupt();
-        throw Failures.interrupted();
-      }
-    }
-    return link;
-  }
-
-  private void askForLink() {
-    if (control("open_link") == null) {
-      unopened.release();
-    }
-  }
-
-  private void giveBack(Link link, Conversation ended, Runnable sequel, boolean isSpoilt) {
-    if (sequel != null) {
-      Threads.background(
-          () -> {
-            sequel.run();
-            giveBack(link, ended, null, isSpoilt);
-          });
-    } else if (isSpoilt || ended.isOutOfStep()) {
-      afterLoss(link);
-      unopened.release();
-    } else {
-      idle.push(link);
     }
   }
 
@@ -253,8 +180,8 @@ public final class Client extends LinkedPeer implements Transport {
   }
 
   private Object callWithinReach(String name, TVMValue[] args, Scope scope) throws Exception {
-    if (name.equals("interrupt")) {
-      return null; // it would close any FileChannel that the service's code is using
+    if (name.equals("interrupt") || name.equals("cancel")) {
+      return null; // one would close the service's FileChannels, and the other end others' waits
     }
     Reach.check(name, args);
     if (name.equals("allocate") && args[1].asLong() > MAX_SHARED_BYTES - tensors.heldBytes()) {
@@ -262,6 +189,11 @@ public final class Client extends LinkedPeer implements Transport {
           "a client's tensors are limited to 1 GiB in all; send smaller ones");
     }
     return super.callBuiltin(name, args, scope);
+  }
+
+  @Override
+  public long mostBytesToCopy() {
+    return listener.allowsClasses ? super.mostBytesToCopy() : 4 * MAX_MESSAGE_BYTES;
   }
 
   @Override

@@ -25,17 +25,7 @@ final class Reach {
 
   /** The built-ins that do no more than the public methods of an object could. */
   private static final Set<String> ON_OBJECTS =
-      Set.of(
-          "asHinted",
-          "read",
-          "write",
-          "iterator",
-          "next",
-          "close",
-          "watch",
-          "poll",
-          "cancel",
-          "outcome");
+      Set.of("asHinted", "read", "write", "iterator", "next", "close", "watch", "poll", "outcome");
 
   private static final Set<String> HARMLESS =
       Set.of("identity", "asObject", "members", "signatures", "tabulate", "newQueue", "allocate");

@@ -59,7 +59,13 @@ final class Dispatcher implements Transport {
           converse(enclosing.nested(), call, deadline);
           return;
         }
-        if (!roster.acquire(slot, again, deadline)) {
+        if (pinned != null && call.scope.isPlain && !pinned.isGone()) {
+          // The worker's own code has given Java this callback, and may be waiting for it.
+          if (!roster.tryAcquire(slot)) {
+            pinned.extraLinks.exchange(call, deadline, null);
+            return;
+          }
+        } else if (!roster.acquire(slot, again, deadline)) {
           throw timedOut(deadline, true, "it never started, as no worker was free");
         }
         if (slot.worker.progress.lastStep() >= neededStep) {

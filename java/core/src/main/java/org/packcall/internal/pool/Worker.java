@@ -73,7 +73,14 @@ final class Worker extends LinkedPeer implements Roster.Member {
 
   void awaitLinks() throws InterruptedException {
     BlockingQueue<Link> connected = new LinkedBlockingQueue<>();
-    listen(connected::add);
+    listen(
+        link -> {
+          if (control == null) {
+            connected.add(link);
+          } else {
+            extraLinks.add(link);
+          }
+        });
     long limit = pool.options.startTimeoutNanos();
     long start = System.nanoTime();
     for (int count = 0; control == null; ) {
