@@ -126,8 +126,8 @@ $(done)/packcall: $(done)/venv pyproject.toml $(shell find native java/core/src/
 	@sed -i '/^_.*packcall.*\.py,/d' .venv/lib/python*/site-packages/packcall-*.dist-info/RECORD
 	@touch $@
 
-$(done)/demo: examples/search/requirements.txt | $(done)/packcall
-	$(install) --requirement $<
+$(done)/demo: pyproject.toml | $(done)/packcall
+	$(install) --requirement pyproject.toml --extra onnx
 	@touch $@
 
 $(done)/test: pyproject.toml | $(done)/packcall

@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URLDecoder;
-import java.nio.FloatBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -16,61 +15,61 @@ import java.util.Map;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
 import org.packcall.Function;
 import org.packcall.Model;
-import org.packcall.NDArray;
+import org.packcall.ModelSource;
 import org.packcall.Python;
 
 /**
  * Semantic search on loopback: Java serves and ranks, and Python runs the model.
  *
- * <p>Usage: {@code packcall java SearchService.java FOLDER [PORT]}, where FOLDER holds encoder.py
- * and documents.txt.
+ * <p>Usage: {@code packcall java SearchService.java FOLDER [PORT]}, where FOLDER holds
+ * documents.txt.
  */
 public final class SearchService {
   private static final int REQUEST_THREADS = 4;
   private static final int HITS = 3;
+  private static final int BATCH_SIZE = 8;
   private static final int MAX_BODY_BYTES = 1 << 20;
 
-  private final Model encoder;
+  private interface Embedder {
+    List<float[]> embed(List<String> texts);
+  }
+
+  private final Embedder embedder;
   private final Function toJson;
   private final List<String> documents;
-  private final FloatBuffer index;
+  private final List<float[]> index;
 
   private SearchService(Python py, List<String> documents) {
-    this.encoder = Model.load(py, "encoder:embed");
+    ModelSource source = ModelSource.of("Xenova/all-MiniLM-L6-v2").option("task", "embed");
+    // The request threads supply the parallelism.
+    this.embedder = Model.load(py, source.option("threads", 1)).as(Embedder.class);
     this.toJson = py.function("json", "dumps");
     this.documents = documents;
-    try (NDArray vectors = embed(documents, progress("Indexed"))) {
-      // numpy's own memory, not a copy. The buffer keeps it alive.
-      this.index = vectors.buffer().asFloatBuffer();
+    this.index = embed(documents, "Indexed");
+  }
+
+  /** One vector for each text, with a line of progress after each batch. */
+  private List<float[]> embed(List<String> texts, String verb) {
+    List<float[]> vectors = new ArrayList<>();
+    while (vectors.size() < texts.size()) {
+      int end = Math.min(vectors.size() + BATCH_SIZE, texts.size());
+      vectors.addAll(embedder.embed(texts.subList(vectors.size(), end)));
+      System.out.println(verb + " " + end + " of " + texts.size());
     }
-  }
-
-  /** One vector for each text. The model's feeds are the parameters of encoder.embed. */
-  private NDArray embed(List<String> texts, Function.Callback progress) {
-    return (NDArray) encoder.call(Map.of("texts", texts, "progress", progress)).get("output");
-  }
-
-  /** A Java callback that Python calls after each batch. */
-  private static Function.Callback progress(String verb) {
-    return args -> {
-      System.out.println(verb + " " + args[0].asLong() + " of " + args[1].asLong());
-      return null;
-    };
+    return vectors;
   }
 
   /** {@code GET /search?q=TEXT} gives the nearest documents, best first. */
   private Object search(HttpExchange request) {
-    float[] query;
-    try (NDArray vector = embed(List.of(parameter(request, "q")), args -> null)) {
-      query = vector.asFloatArray();
-    }
+    float[] query = embedder.embed(List.of(parameter(request, "q"))).get(0);
     List<Hit> hits = new ArrayList<>();
     for (int row = 0; row < documents.size(); row++) {
       double cosine = 0;
       for (int i = 0; i < query.length; i++) {
-        cosine += query[i] * index.get(row * query.length + i);
+        cosine += query[i] * index.get(row)[i];
       }
       hits.add(new Hit(documents.get(row), cosine));
     }
@@ -87,18 +86,9 @@ public final class SearchService {
     if (body.length > MAX_BODY_BYTES) {
       throw new BadRequest(413, "Send at most " + MAX_BODY_BYTES + " bytes");
     }
-    try (NDArray vectors = embed(lines(new String(body, UTF_8)), progress("Embedded"))) {
-      FloatBuffer values = vectors.buffer().asFloatBuffer();
-      List<List<Float>> rows = new ArrayList<>();
-      while (values.hasRemaining()) {
-        List<Float> row = new ArrayList<>();
-        for (long i = vectors.shape()[1]; i > 0; i--) {
-          row.add(values.get());
-        }
-        rows.add(row);
-      }
-      return rows;
-    }
+    return embed(lines(new String(body, UTF_8)), "Embedded").stream()
+        .map(vector -> IntStream.range(0, vector.length).mapToObj(i -> vector[i]).toList())
+        .toList();
   }
 
   private Object route(HttpExchange request) throws IOException {
@@ -164,7 +154,7 @@ public final class SearchService {
     Path folder = Path.of(args[0]);
     int port = args.length > 1 ? Integer.parseInt(args[1]) : 0;
     List<String> documents = lines(Files.readString(folder.resolve("documents.txt")));
-    SearchService service = new SearchService(Python.builder().path(folder).start(), documents);
+    SearchService service = new SearchService(Python.start(), documents);
 
     // Without this, each reply's body waits 40 ms for the acknowledgement of its header.
     System.setProperty("sun.net.httpserver.nodelay", "true");

@@ -5,10 +5,12 @@ import java.io.OutputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Path;
 import java.util.Iterator;
 import java.util.concurrent.Executors;
 import java.util.stream.Stream;
+import org.packcall.Keyword;
+import org.packcall.Model;
+import org.packcall.ModelSource;
 import org.packcall.Python;
 
 /** Streams a language model's tokens to HTTP clients: POST a prompt to the printed address. */
@@ -16,9 +18,8 @@ public final class TokenService {
   private static final int MAX_PROMPT_BYTES = 4096;
   private static final int MAX_TOKENS = 20;
 
-  /** The functions of generate.py. */
   interface Generator {
-    Stream<String> tokens(String prompt, int limit);
+    Stream<String> tokens(String prompt, @Keyword("max_new_tokens") int limit);
   }
 
   private TokenService() {}
@@ -26,12 +27,17 @@ public final class TokenService {
   /**
    * Runs until it is stopped.
    *
-   * @param args the folder that holds generate.py
+   * @param args none
    * @throws IOException if no port can be opened
    */
   public static void main(String[] args) throws IOException {
-    Python py = Python.builder().path(Path.of(args[0])).workers(1).start();
-    Generator generator = py.bind("generate", Generator.class);
+    ModelSource source =
+        ModelSource.of("distilbert/distilgpt2")
+            .option("task", "text-generation")
+            .option("do_sample", false)
+            .option("handle_long_generation", "hole"); // keeps the end of a long prompt
+    Python py = Python.builder().workers(1).start();
+    Generator generator = Model.load(py, source).as(Generator.class);
     HttpServer server =
         HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
     server.setExecutor(Executors.newFixedThreadPool(8));

@@ -10,6 +10,8 @@ from urllib.error import HTTPError
 import numpy as np
 import pytest
 
+from packcall.models import load
+
 FOLDER = Path(__file__).parents[2] / "examples" / "search"
 DOCUMENTS = (FOLDER / "documents.txt").read_text().splitlines()
 demo = SimpleNamespace(**runpy.run_path(str(FOLDER / "demo.py")))
@@ -20,7 +22,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 @pytest.fixture(scope="module")
 def embed():
     """The model in this process, with no Java involved."""
-    return runpy.run_path(str(FOLDER / "encoder.py"))["embed"]
+    return load("Xenova/all-MiniLM-L6-v2", task="embed")
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +34,7 @@ def address():
 def test_embeddings_seen_in_java_equal_plain_pythons(address, embed):
     texts = [*DOCUMENTS, 'Crème brûlée, "quoted" 😀', "long " * 1000]
     in_java = np.array(demo.request(f"{address}/embed", "\n".join(texts).encode()), np.float32)
-    np.testing.assert_array_equal(in_java, embed(texts), strict=True)
+    np.testing.assert_allclose(in_java, embed(texts), atol=1e-6, strict=True)
 
 
 def test_java_ranks_as_numpy_does(address, embed):

@@ -32,7 +32,7 @@ def test_the_tokens_are_those_that_transformers_generates():
     reference = subprocess.run(
         [sys.executable, "-c", REFERENCE], stdout=subprocess.PIPE, timeout=600, check=True
     )
-    command = [sys.executable, "-m", "packcall", "java", EXAMPLE / "TokenService.java", EXAMPLE]
+    command = [sys.executable, "-m", "packcall", "java", EXAMPLE / "TokenService.java"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as service:
         try:
             address = urlsplit(service.stdout.readline().strip())

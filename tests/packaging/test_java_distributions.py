@@ -120,6 +120,13 @@ def test_the_maven_example_runs(sh, checkout, repository, installed_python, tmp_
     assert "[1.5, 3.5, 7.0]" in output
 
 
+def test_the_embeddings_example_prints_what_its_readme_says(sh, checkout, repository, tmp_path):
+    project = shutil.copytree(checkout / "examples" / "embeddings", tmp_path / "project")
+    maven = ["mvn", "--batch-mode", "--quiet", f"-Dmaven.repo.local={repository}"]
+    output = sh(*maven, "compile", "exec:exec", cwd=project, PACKCALL_PYTHON=sys.executable)
+    assert (project / "README.md").read_text().split("```text\n")[1].split("```")[0] in output
+
+
 @pytest.mark.parametrize("junit", ["5.11.4", "6.0.1"])
 def test_the_manuals_junit_example_runs_on(junit, sh, checkout, repository, tmp_path):
     (tmp_path / "pom.xml").write_text(JUNIT_POM.format(packcall=VERSION, junit=junit))

@@ -80,6 +80,8 @@ class TensorCheck:
         return converted
 
     def _string_shape(self, value: Any) -> tuple[int, ...]:
+        if type(value) is list and all(type(item) is str for item in value):
+            return (len(value),)
         if isinstance(value, np.ndarray) and value.dtype.kind != "O":
             if value.dtype.kind not in "SUT":
                 raise self._wrong_type(value.dtype.name)

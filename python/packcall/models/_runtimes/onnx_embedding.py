@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 
 from packcall._core.extras import import_optional
 from packcall.models import _hub
+from packcall.models._checks import numpy_dtype
 from packcall.models._errors import LoadError, quote_names
 from packcall.models._runtime import Session
 from packcall.models._runtimes import texts
@@ -26,16 +28,11 @@ _POOLINGS: dict[str, Callable[[Any], Any]] = {
     "max": lambda tokens: tokens.max(0),
     "mean": lambda tokens: tokens.sum(0) / len(tokens),
     "mean_sqrt_len_tokens": lambda tokens: tokens.sum(0) / len(tokens) ** 0.5,
-    "weightedmean": lambda tokens: np.average(tokens, 0, np.arange(1, len(tokens) + 1)),
+    "weightedmean": lambda tokens: np.average(tokens, 0, np.arange(1, len(tokens) + 1, dtype="f4")),
     "lasttoken": lambda tokens: tokens[-1],
 }
 _OLD_KEYS = ("cls_token", "max_tokens", "mean_tokens", *list(_POOLINGS)[3:])
-_FEEDS: dict[str, Callable[[Any, Any], Any]] = {
-    "input_ids": lambda ids, mask: ids,
-    "attention_mask": lambda ids, mask: mask,
-    "token_type_ids": lambda ids, mask: np.zeros_like(ids),
-    "position_ids": lambda ids, mask: np.indices(ids.shape)[1],
-}
+_INPUTS = ("input_ids", "attention_mask", "token_type_ids", "position_ids")
 
 
 def _read(folder: Path, name: str) -> Any:
@@ -85,11 +82,11 @@ class OnnxEmbedder(texts.EmbeddingSession):
         if folder is None:
             raise LoadError(f"the task 'embed' needs a tokenizer.json beside {path}, or one above")
         self._graph = graph
-        self._types = {feed.key: feed.type.dtype_name for feed in graph.inputs}
+        self._types = {feed.key: numpy_dtype(feed.type) for feed in graph.inputs}
         outputs = [fetch.key for fetch in graph.outputs]
         candidates = _STATES if pooling else (_POOLED, *_STATES)
         self._fetch = [name for name in candidates if name in outputs][:1]
-        if not self._fetch or self._types.keys() - _FEEDS.keys():
+        if not self._fetch or self._types.keys() - set(_INPUTS):
             raise LoadError(
                 f"{path} is no text encoder: it takes {quote_names(self._types)} and gives "
                 f"{quote_names(outputs)}; export it for feature-extraction, or load it with no task"
@@ -104,11 +101,12 @@ class OnnxEmbedder(texts.EmbeddingSession):
         encoder = _read(origin, "sentence_bert_config.json")
         self._lowers = encoder.get("do_lower_case", False)
         self._read_tokenizer(folder, max_length, encoder.get("max_seq_length"))
-        super().__init__(self._encode(self._tokenize(["width"])).shape[1])
+        super().__init__(len(self._encode(self._tokenize(["width"]))[0]))
 
     def _read_modules(self, origin: Path, pooling: str | None, normalize: bool | None) -> None:
         modules = {m["type"].rpartition(".")[2]: m["path"] for m in _read(origin, "modules.json")}
         self._normalizes = "Normalize" in modules if normalize is None else normalize
+        self._poolings: list[Callable[[Any], Any]] = []
         if self._fetch == [_POOLED]:
             return
         if others := modules.keys() - {"Transformer", "Pooling", "Normalize"}:
@@ -146,7 +144,7 @@ class OnnxEmbedder(texts.EmbeddingSession):
     def run(self, feeds: dict[str, Any], fetches: Sequence[str]) -> Mapping[str, Any]:
         tokens = self._tokenize(texts.checked(feeds[texts.TEXTS]))
         if len(tokens) == 1:
-            return {texts.EMBEDDINGS: self._encode(tokens)}
+            return {texts.EMBEDDINGS: self._encode(tokens)[0][None]}
         vectors = np.empty((len(tokens), self.width), np.float32)
         for rows in self._groups(tokens):
             vectors[rows] = self._encode([tokens[row] for row in rows])
@@ -175,22 +173,24 @@ class OnnxEmbedder(texts.EmbeddingSession):
         if rows:
             yield rows
 
-    def _encode(self, tokens: list[list[int]]) -> np.ndarray[Any, Any]:
+    def _encode(self, tokens: list[list[int]]) -> list[Any]:
         """The longest is last."""
         longest = len(tokens[-1])
-        ids = np.array([each + [self._pad] * (longest - len(each)) for each in tokens], np.int64)
-        mask = np.ones_like(ids)
-        for row, each in enumerate(tokens[:-1]):
-            mask[row, len(each) :] = 0
+        # One array for all inputs: a run leaves the caches cold, so each numpy call is slow.
+        inputs = np.zeros((len(_INPUTS), len(tokens), longest), np.int64)
+        for row, each in enumerate(tokens):
+            inputs[0, row] = each + [self._pad] * (longest - len(each))
+            inputs[1, row, : len(each)] = 1
+        if "position_ids" in self._types:
+            inputs[3] = np.arange(longest)
         feeds = {
-            n: _FEEDS[n](ids, mask).astype(kind, copy=False) for n, kind in self._types.items()
+            name: inputs[_INPUTS.index(name)].astype(kind, copy=False)
+            for name, kind in self._types.items()
         }
-        [result] = self._graph.run(feeds, self._fetch).values()
-        vectors: np.ndarray[Any, Any] = result.astype(np.float32, copy=False)
-        if self._fetch != [_POOLED]:
-            own = (states[: len(each)] for states, each in zip(vectors, tokens, strict=True))
-            pooled = [[pool(states) for pool in self._poolings] for states in own]
-            vectors = np.array(pooled, np.float32).reshape(len(tokens), -1)
-        if self._normalizes:
-            vectors /= np.maximum(np.sqrt((vectors * vectors).sum(1, keepdims=True)), 1e-12)
-        return vectors
+        result = self._graph.run(feeds, self._fetch)[self._fetch[0]].astype(np.float32, copy=False)
+        return [self._finish(result[row], len(each)) for row, each in enumerate(tokens)]
+
+    def _finish(self, states: Any, length: int) -> Any:
+        parts = [pool(states[:length]) for pool in self._poolings] or [states]
+        vector = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return vector / (max(math.sqrt(vector @ vector), 1e-12) if self._normalizes else 1)
