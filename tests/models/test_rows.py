@@ -19,6 +19,7 @@ from hypothesis import strategies as st
 from mlflow.models import infer_signature
 from skl2onnx import to_onnx
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
@@ -160,6 +161,8 @@ def test_rows_in_every_form(case):
         assert_close(model(rows), case.predict(frame))
     assert_close(model.run(columns)["predict"], case.predict(frame))
     assert len(model([])) == 0
+    with pytest.raises(TensorError, match="give a list of records"):
+        model(ORDERS[0])
     with pytest.raises(TensorError, match=r"missing column 'count' \(did you mean 'cont'"):
         model(frame.rename(columns={"count": "cont"}))
 
@@ -206,8 +209,80 @@ def test_a_step_that_needs_real_values_is_named():
 
 def test_none_stays_none_for_a_step_that_was_fitted_on_it():
     frame = pd.DataFrame({"city": pd.Series(["rome", None], dtype=object)})
-    fitted = make_pipeline(OneHotEncoder(), Ridge()).fit(frame, [1, 2])
-    assert_close(load(fitted)([{"city": None}]), fitted.predict(frame)[1:])
+    for before in ("passthrough", SimpleImputer(strategy="constant", fill_value="?")):
+        fitted = make_pipeline(before, OneHotEncoder(), Ridge()).fit(frame, [1, 2])
+        assert_close(load(fitted)([{"city": None}]), fitted.predict(frame)[1:])
+
+
+def light():
+    return lightgbm.LGBMRegressor(n_estimators=10, verbose=-1, n_jobs=1)
+
+
+def boosted():
+    return xgboost.XGBRegressor(n_estimators=10, enable_categorical=True, n_jobs=1)
+
+
+def assert_each_record(model, fitted, frame):
+    records = (
+        frame[frame.columns[::-1]].astype(object).where(frame.notna(), None).to_dict("records")
+    )
+    expected = fitted.predict(frame)
+    assert_close(model(records), expected)
+    assert_close(np.concatenate([model([record]) for record in records[:30]]), expected[:30])
+
+
+@pytest.mark.parametrize("trees", [light, boosted, HistGradientBoostingRegressor])
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize("is_behind", [False, True])
+def test_categories_reach_trees_through_a_pipeline(trees, ordered, is_behind):
+    frame = for_trees(FRAME).astype({"city": pd.CategoricalDtype(CITIES.categories, ordered)})
+    columns = make_column_transformer((SimpleImputer(), ["count"]), remainder="passthrough")
+    if is_behind and trees is HistGradientBoostingRegressor:
+        columns.verbose_feature_names_out = False
+    before = columns.set_output(transform="pandas") if is_behind else "passthrough"
+    fitted = make_pipeline(before, trees()).fit(frame, Y)
+    assert_each_record(load(fitted), fitted, frame)
+
+
+@pytest.mark.parametrize("flavour", ["lightgbm", "sklearn"])
+def test_mlflow_with_no_signature_goes_by_the_models_own_names(tmp_path, flavour):
+    frame = for_trees(FRAME)
+    fitted = (light() if flavour == "lightgbm" else HistGradientBoostingRegressor()).fit(frame, Y)
+    getattr(mlflow, flavour).save_model(
+        fitted, tmp_path / "m", serialization_format="cloudpickle", pip_requirements=[]
+    )
+    model = load(tmp_path / "m", allow_pickle=True)
+    model.warm_up()
+    assert_each_record(model, fitted, frame)
+
+
+def test_xgboost_categories_that_are_not_ascii():
+    names = ["besançon", "genève", "oslo", "zürich"]
+    frame = pd.DataFrame({"city": pd.Categorical(names * 9)})
+    fitted = boosted().fit(frame, [1, 2, 3, 4] * 9)
+    for model in (load(fitted), load(fitted.get_booster())):
+        assert_close(model(frame), fitted.predict(frame))
+        assert_close(model([{"city": name} for name in names[:3]]), fitted.predict(frame)[:3])
+        with pytest.raises(TensorError, match="cannot tell which category 'zürich' is"):
+            model([{"city": "zürich"}])
+    whole = polars.DataFrame({"city": polars.Series(names * 9, dtype=polars.Enum(names))})
+    fitted = boosted().fit(whole, [1, 2, 3, 4] * 9)
+    assert_close(load(fitted)([{"city": name} for name in names]), fitted.predict(whole)[:4])
+
+
+@pytest.mark.parametrize("declared", ["auto", ["a"], []])
+@pytest.mark.parametrize("count", [3, 5])
+def test_lightgbm_categories_that_are_numbers(declared, count):
+    plain, coded = np.arange(300) % count, np.arange(300) // 100 * 10 + 10
+    frame = pd.DataFrame({"a": plain, "b": pd.Categorical(coded)})
+    fitted = light().fit(frame, plain * 3.0 + coded, categorical_feature=declared)
+    model = load(lightgbm.Booster(model_str=fitted.booster_.model_to_string()))
+    assert_close(model(frame), fitted.predict(frame))
+    if count == 3 and declared != "auto":  # both columns were trained on 0, 1 and 2
+        with pytest.raises(TensorError, match="cannot tell which columns"):
+            model([{"a": 1, "b": 20}])
+    else:
+        assert_each_record(model, fitted, frame)
 
 
 @pytest.mark.parametrize("workers", [0, 1])
@@ -236,7 +311,7 @@ def test_trees_explain_themselves_and_refuse_the_wrong_kind_of_value(cases, name
     model = load(cases[name].path, Signature(fetches=[Fetch("margin"), Fetch("contributions")]))
     margin, contributions = model(ORDERS)
     np.testing.assert_allclose(contributions.sum(axis=1), margin, rtol=1e-5)
-    for change, message in [({"city": 1}, "expected categories"), ({"count": "7"}, "text")]:
+    for change, message in [({"city": 1}, "categories.* .rome."), ({"count": "7"}, "text")]:
         with pytest.raises(TensorError, match=message):
             model([ORDERS[0] | change])
 

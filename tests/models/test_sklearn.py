@@ -69,7 +69,7 @@ def test_pickles_load_when_allowed(pipeline, tmp_path, name):
     [
         ("m.pkl", {}, "is a pickle.*allow_pickle"),
         ("m.joblib", {"allow_pickle": "false"}, "is a pickle"),
-        ("m.skops", {}, "truncated or damaged"),
+        ("m.skops", {}, "is a pickle"),
     ],
 )
 def test_a_pickle_runs_no_code_unless_allowed(tmp_path, name, options, message):

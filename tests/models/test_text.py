@@ -6,6 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import sentence_transformers as st
 import torch
@@ -45,6 +46,8 @@ def test_embed(library, name):
                 model(bad)
         model.replace(ONNX if name == MINILM else MINILM, prompt="query: ", max_length=8)
         assert_close(model("tea " * 9), library.encode("query: " + "tea " * 4))
+        model.replace(name, normalize=False)
+        assert_close(model(pa.array(["tea " * 9])), library.encode(["query: " + "tea " * 4]))
 
 
 @pytest.mark.parametrize("mode", st.sentence_transformer.modules.Pooling.POOLING_MODES)
@@ -61,6 +64,25 @@ def test_an_onnx_folder_pools_as_it_declares(library, minilm_path, tmp_path, mod
     with pytest.raises(LoadError, match="give the options pooling"):
         load(tmp_path, task="embed")
     assert_close(load(tmp_path, task="embed", pooling=mode)(TEXTS), model(TEXTS))
+
+
+def test_an_onnx_folder_cuts_its_vectors_and_keeps_case_as_it_declares(
+    library, minilm_path, tmp_path
+):
+    library.save(str(tmp_path), create_model_card=False)
+    (tmp_path / "model.onnx").symlink_to(minilm_path)
+    for name, change in [
+        ("config_sentence_transformers.json", {"truncate_dim": 32}),
+        ("tokenizer_config.json", {"do_lower_case": False}),
+    ]:
+        (tmp_path / name).write_text(json.dumps(json.loads((tmp_path / name).read_text()) | change))
+    for normalize in (False, True):
+        expected = st.SentenceTransformer(str(tmp_path)).encode(
+            TEXTS, normalize_embeddings=normalize
+        )
+        assert_close(
+            load(tmp_path, task="embed", runtime="onnx", normalize=normalize)(TEXTS), expected
+        )
 
 
 def test_onnx_embeds_without_torch_and_then_offline(fresh_python):
@@ -109,6 +131,8 @@ def test_generation_is_a_stream_of_the_librarys_text():
         assert len(pieces) > 2
     assert model("Tea", stream=False) == library("Tea")
     assert model(["Tea", "Jam"]) == library(["Tea", "Jam"])
+    with pytest.raises(TensorError, match="give stream=False"):
+        list(model("Tea", num_beams=2))
     with pytest.raises(IndexError):
         library("tea " * 1100)
     with pytest.raises(IndexError):
@@ -156,8 +180,12 @@ def test_a_task_that_is_not_about_text(tmp_path):
 
 @pytest.fixture
 def saved(tmp_path, library):
-    def save(kind, **options):
-        kind(transformers.BertConfig(**SMALL), **options).save_pretrained(tmp_path / "m")
+    def save(kind, labels=("no", "yes"), **options):
+        names = {
+            "id2label": dict(enumerate(labels)),
+            "label2id": {k: i for i, k in enumerate(labels)},
+        }
+        kind(transformers.BertConfig(**SMALL, **names), **options).save_pretrained(tmp_path / "m")
         library.tokenizer.save_pretrained(tmp_path / "m")
         return tmp_path / "m"
 
@@ -178,7 +206,7 @@ def saved(tmp_path, library):
     ],
 )
 def test_each_text_has_one_row(saved, kind, task, parameters):
-    folder, text = saved(getattr(transformers, kind)), "tea and [MASK]"
+    folder, text = saved(getattr(transformers, kind), ("no", "entailment")), "tea and [MASK]"
     expected = transformers.pipeline(task, str(folder))([text, text], **parameters)
     model = load(folder, task=task, batching=Batching())
     model.warm_up()
@@ -191,7 +219,9 @@ def test_each_text_has_one_row(saved, kind, task, parameters):
         ("BertModel", "text-classification", "no weights for 'classifier.bias'"),
         ("BertModel", "rerank", "no weights for 'classifier.bias'"),
         ("BertForSequenceClassification", "ner", "needs a BertForTokenClassification"),
-        ("BertForSequenceClassification", "embed", "holds a CrossEncoder"),
+        ("BertForSequenceClassification", "embed", "holds a classifier or a reranker"),
+        ("BertForSequenceClassification", "rerank", "gives 2 scores"),
+        ("BertForSequenceClassification", "zero-shot-classification", "no label 'entailment'"),
         ("BertModel", "image-classification", "cannot do"),
         ("BertModel", "embeds", "did you mean 'embed'"),
     ],

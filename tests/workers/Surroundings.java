@@ -71,8 +71,8 @@ public final class Surroundings {
         Scenario.pool(1).executable(wrapper.toAbsolutePath()).threadsPerWorker(3).start()) {
       Scenario.equal("3", variable(py, "OMP_NUM_THREADS"));
       Scenario.equal(null, variable(py, "MKL_NUM_THREADS"));
-      py.exec("from packcall.models._runtimes.onnx import _workers_share");
-      Scenario.equal(3L, py.eval("_workers_share()").asLong());
+      py.exec("from packcall.models._runtime import threads_or_share");
+      Scenario.equal(3L, py.eval("threads_or_share(None)").asLong());
     }
   }
 

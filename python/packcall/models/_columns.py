@@ -98,6 +98,15 @@ def spread(rows: Any, feeds: Sequence[Feed], required: Collection[str]) -> dict[
         is_flat = values.dtype != object or np.ndim(next(iter(values), 0)) == 0
         values = values[:, None] if is_upright and is_flat else values
         if len(values) and values.dtype.name != kind:
+            if (
+                "int" in kind
+                and values.dtype.kind == "f"
+                and (odd := np.flatnonzero(values % 1)).size
+            ):
+                raise TensorError(
+                    f"column {feed.key!r}, row {odd[0]}: the model's {kind} input cannot hold "
+                    f"{values.flat[odd[0]]}; round it"
+                )
             spread_out[feed.key] = values.tolist()
         else:
             spread_out[feed.key] = values.astype(object if kind == "string" else kind)
@@ -159,6 +168,8 @@ def _of_field(name: Any, records: list[Any]) -> Any:
 def _of_values(name: str, values: Any) -> Any:
     from packcall._convert import frames
 
+    if isinstance(values, str | bytes) or not hasattr(values, "__len__"):
+        raise TypeError(f"column {name!r} is one value: give a list of records, even for one")
     if isinstance(values, tuple) or getattr(values, "dtype", None) == np.dtype(object):
         values = list(values)
     elif hasattr(values, "__array__"):

@@ -14,6 +14,7 @@ from packcall.models._batcher import settings_of
 from packcall.models._errors import ModelClosedError, QueueFullError, TensorError, quote_names
 from packcall.models._merging import Batching
 from packcall.models._registry import find_runtime
+from packcall.models._runtimes.texts import SHARED_OPTIONS
 from packcall.models._signature import Signature
 from packcall.models._stats import Recorder, Stats, summarize
 from packcall.models._version import SignatureLike, Version, read_signature
@@ -160,9 +161,9 @@ class Model:
     ) -> None:
         """Switch to a new version, while calls go on. The arguments are those of ``load``.
 
-        The signature carries over unless one is given, and so do the task, and the options on the
-        same runtime. Calls in progress end on the old version. If the new one does not load or warm
-        up, or has other feeds or fetches, this raises and the old one stays.
+        The signature carries over unless one is given, and so do the task with its options, and any
+        option on the same runtime. Calls in progress end on the old version. If the new one does
+        not load or warm up, or has other feeds or fetches, this raises and the old one stays.
         """
         with self._replacing:
             old = self._current()
@@ -173,6 +174,8 @@ class Model:
             chosen = find_runtime(source, runtime, options.get("task"))
             if chosen is old.runtime:
                 options = {**old.options, **options}
+            elif options.get("task") == old.options.get("task") == "embed":
+                options = {k: v for k, v in old.options.items() if k in SHARED_OPTIONS} | options
             name = _source.name_of(path)
             new = Version(name, source, chosen, options, given, self._batching, self._recorder)
             try:

@@ -69,6 +69,8 @@ def pieces_of(
             while made is None:
                 with contextlib.suppress(queue.Empty):
                     made = streamer.made.get(timeout=_WAKE_SECONDS)
+            if isinstance(made, ValueError) and "`streamer`" in str(made):
+                raise TensorError("beam search cannot be streamed: give stream=False") from made
             if isinstance(made, BaseException):
                 raise made
             text = made if isinstance(made, str) else made[0]["generated_text"]

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import math
 import re
 import sys
 from collections.abc import Collection, Mapping, Sequence
+from itertools import combinations, repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from packcall._core.extras import import_optional
-from packcall.models._columns import Selected, has_text
+from packcall.models._columns import Selected, are_missing, has_text
 from packcall.models._errors import TensorError, quote_names
 from packcall.models._features import Categories
 from packcall.models._formats import format_of
@@ -19,6 +21,7 @@ from packcall.models._runtime import Runtime, Session, threads_or_share
 from packcall.models._runtimes.trees import TreeSession
 
 _KINDS = {"margin": "raw_score", "leaves": "pred_leaf", "contributions": "pred_contrib"}
+_MOST_READINGS = 2000
 
 
 class LightGbmRuntime(Runtime):
@@ -55,35 +58,97 @@ def names_of(booster: Any) -> list[str]:
     return [] if names == [f"Column_{place}" for place in range(len(names))] else names
 
 
-def categories_of(booster: Any, rows: Selected) -> Categories:
-    """The file lists the categories of each column that had some in pandas, but not which."""
-    lists, names = booster.pandas_categorical or [], list(rows["columns"])
-    described = zip(names, rows["columns"].values(), rows["dtypes"], strict=True)
-    given = [name for name, values, dtype in described if has_text(values) or dtype == "category"]
-    places = booster.params.get("categorical_feature", booster.params.get("categorical_column"))
-    declared = [names[place] for place in sorted(places)] if isinstance(places, list) else []
-    for candidates in (given, declared) if lists else ():
-        if len(candidates) == len(lists) and set(given) <= set(candidates):
-            return dict(zip(candidates, lists, strict=True))
-    if lists:
-        raise TensorError(
-            f"the model has categories for {len(lists)} column(s), such as "
-            f"{quote_names(declared)}, but text came in {quote_names(given)}: give text in those "
-            "and numbers in the rest"
+class StoredCategories:
+    """The file lists the categories of each column that had some in pandas, but not which.
+
+    They are those declared categorical, but for ordered ones and a user's own choice. So each list
+    must also fit its column's values, and the codes that training saw there.
+    """
+
+    def __init__(self, booster: Any) -> None:
+        self._lists: list[list[Any]] = booster.pandas_categorical or []
+        text = booster.model_to_string(num_iteration=1) if self._lists else ""
+        # "[least:most]" for numbers, "-1:2:0:1" for categories, "none" for a constant.
+        self._seen = text.partition("\nfeature_infos=")[2].partition("\n")[0].split()
+        places = booster.params.get("categorical_feature", booster.params.get("categorical_column"))
+        self._declared = set(places) if isinstance(places, list) else set()
+        self._declared |= {i for i, seen in enumerate(self._seen) if seen.startswith("-1:")}
+
+    def __bool__(self) -> bool:
+        return bool(self._lists)
+
+    def __call__(self, rows: Selected) -> Categories:
+        if not self._lists:
+            return {}
+        names, columns = list(rows["columns"]), list(rows["columns"].values())
+        typed = [place for place, dtype in enumerate(rows["dtypes"]) if dtype == "category"]
+        readings = [typed] if len(typed) == len(self._lists) else self._readings(columns, typed)
+        if len(readings) != 1:
+            kinds = ", ".join(f"one of {quote_names(known[:3])}" for known in self._lists)
+            raise TensorError(
+                f"cannot tell which columns have the model's categories, which are in order {kinds}"
+                ": give such values in those columns and numbers in the rest, or a pandas frame "
+                "with the training's dtypes"
+            )
+        return {names[place]: known for place, known in zip(readings[0], self._lists, strict=True)}
+
+    def _readings(self, columns: list[Any], typed: list[int]) -> list[list[int]]:
+        """Each gives the lists' places. Those that differ only in empty columns count as one."""
+        sure = {*typed, *(place for place, values in enumerate(columns) if has_text(values))}
+        usual = sorted(sure | self._declared)
+        if self._fit(usual, columns):
+            return [] if any(map(self._has_rival, usual, self._lists, repeat(columns))) else [usual]
+        others = [
+            place
+            for place, values in enumerate(columns)
+            if place not in sure and any(self._fits(place, known, values) for known in self._lists)
+        ]
+        wanted = len(self._lists) - len(sure)
+        if wanted < 0 or math.comb(len(others), wanted) > _MOST_READINGS:
+            return []
+        filled = [not are_missing(values).all() for values in columns]
+        every = (sorted({*sure, *more}) for more in combinations(others, wanted))
+        distinct = {
+            tuple(place if filled[place] else None for place in places): places
+            for places in every
+            if self._fit(places, columns)
+        }
+        return list(distinct.values())
+
+    def _fit(self, places: list[int], columns: list[Any]) -> bool:
+        return len(places) == len(self._lists) and all(
+            self._fits(place, known, columns[place])
+            for place, known in zip(places, self._lists, strict=True)
         )
-    return {}
+
+    def _fits(self, place: int, known: list[Any], values: Any) -> bool:
+        seen, is_text = self._seen[place], any(isinstance(name, str) for name in known)
+        if has_text(values) != is_text and not are_missing(values).all():
+            return False
+        if seen.startswith("["):
+            return is_text or seen == f"[0:{len(known) - 1}]"
+        return is_text or seen == "none" or max(map(int, seen.split(":"))) < len(known)
+
+    def _has_rival(self, place: int, known: list[Any], columns: list[Any]) -> bool:
+        """Whether a column of plain numbers has these categories, and the declared one has not."""
+        rivals = [i for i, seen in enumerate(self._seen) if seen == f"[0:{len(known) - 1}]"]
+
+        def has_only_known(values: Any) -> bool:
+            return set(values[~are_missing(values)].tolist()) <= set(known)
+
+        if not rivals or isinstance(known[0], str) or known == list(range(len(known))):
+            return False
+        filled = (columns[rival] for rival in rivals if not are_missing(columns[rival]).all())
+        return not has_only_known(columns[place]) and any(map(has_only_known, filled))
 
 
 class _LightGbmSession(TreeSession):
     def __init__(self, booster: Any, threads: int) -> None:
-        super().__init__(names_of(booster), booster.num_feature())
+        super().__init__(names_of(booster), booster.num_feature(), StoredCategories(booster))
         self._booster, self._threads = booster, threads
 
     def inner_tensors(self) -> Collection[str]:
         return _KINDS.keys()
-
-    def categories(self, rows: Selected) -> Categories:
-        return categories_of(self._booster, rows)
 
     def predict(self, matrix: np.ndarray[Any, Any], fetches: Sequence[str]) -> Mapping[str, Any]:
         flags = {name: {_KINDS[name]: True} if name in _KINDS else {} for name in fetches}

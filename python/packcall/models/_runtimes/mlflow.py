@@ -16,10 +16,12 @@ from packcall.models._data_type import data_type_or_unset
 from packcall.models._errors import LoadError, TensorError
 from packcall.models._features import as_frame, count_rows
 from packcall.models._runtime import BuiltInSession, Runtime, Session
+from packcall.models._runtimes.sklearn import session_for
 from packcall.models._tensors import Feed, Fetch
 
 _PURPOSE = "running an MLflow model"
 _INPUT, _OUTPUT = "X", "predict"
+_PLAIN = ("mlflow.sklearn", "mlflow.lightgbm", "mlflow.xgboost")
 _NUMBERS = {"integer": np.int32, "long": np.int64, "float": np.float32, "double": np.float64}
 _MADE_UP = {
     "string": "warm up",
@@ -48,7 +50,15 @@ class MlflowRuntime(Runtime):
                 "the option allow_pickle to true if you trust the folder"
             )
         pyfunc = import_optional("mlflow.pyfunc", "mlflow", _PURPOSE)
-        return _MlflowSession(pyfunc.load_model(folder.absolute().as_uri()))
+        model = pyfunc.load_model(folder.absolute().as_uri())
+        flavour = model.metadata.flavors["python_function"]
+        is_plain = flavour["loader_module"] in _PLAIN and flavour.get("predict_fn") in (
+            None,
+            _OUTPUT,
+        )
+        if is_plain and model.metadata.signature is None:  # the model itself knows its columns
+            return session_for(model.get_raw_model())
+        return _MlflowSession(model)
 
 
 class _MlflowSession(BuiltInSession):

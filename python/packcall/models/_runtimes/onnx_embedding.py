@@ -97,15 +97,16 @@ class OnnxEmbedder(texts.EmbeddingSession):
         library = _read(origin, "config_sentence_transformers.json")
         default = library.get("prompts", {}).get(library.get("default_prompt_name"))
         self._prompt = (default or "") if prompt is None else prompt
-        self._read_modules(origin, pooling, normalize)
+        self._kept, self._is_unit = library.get("truncate_dim"), bool(normalize)
+        self._read_modules(origin, pooling)
         encoder = _read(origin, "sentence_bert_config.json")
         self._lowers = encoder.get("do_lower_case", False)
         self._read_tokenizer(folder, max_length, encoder.get("max_seq_length"))
         super().__init__(len(self._encode(self._tokenize(["width"]))[0]))
 
-    def _read_modules(self, origin: Path, pooling: str | None, normalize: bool | None) -> None:
+    def _read_modules(self, origin: Path, pooling: str | None) -> None:
         modules = {m["type"].rpartition(".")[2]: m["path"] for m in _read(origin, "modules.json")}
-        self._normalizes = "Normalize" in modules if normalize is None else normalize
+        self._normalizes = "Normalize" in modules
         self._poolings: list[Callable[[Any], Any]] = []
         if self._fetch == [_POOLED]:
             return
@@ -116,6 +117,8 @@ class OnnxEmbedder(texts.EmbeddingSession):
             )
         settings = _read(origin / modules["Pooling"], "config.json") if "Pooling" in modules else {}
         modes = [pooling] if pooling else _declared_pooling(settings)
+        if not modes and "Pooling" in modules:
+            raise LoadError(f"{origin / modules['Pooling']} has no config.json: copy it too")
         if not modes:
             raise LoadError(_unknown_pooling(origin))
         if set(modes) - _POOLINGS.keys():
@@ -132,6 +135,8 @@ class OnnxEmbedder(texts.EmbeddingSession):
             (folder / "tokenizer.json").read_text("utf-8-sig")
         )
         config, own = _read(folder, "config.json"), _read(folder, "tokenizer_config.json")
+        if "do_lower_case" in own and hasattr(self._tokenizer.normalizer, "lowercase"):
+            self._tokenizer.normalizer.lowercase = own["do_lower_case"]  # as transformers does
         limits = (config.get("max_position_embeddings"), own.get("model_max_length"))
         most = min((int(limit) for limit in limits if limit and limit < 1e9), default=None)
         texts.check_length(max_length, config.get("max_position_embeddings"))
@@ -193,4 +198,9 @@ class OnnxEmbedder(texts.EmbeddingSession):
     def _finish(self, states: Any, length: int) -> Any:
         parts = [pool(states[:length]) for pool in self._poolings] or [states]
         vector = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        return vector / (max(math.sqrt(vector @ vector), 1e-12) if self._normalizes else 1)
+        vector = (_unit(vector) if self._normalizes else vector)[: self._kept]
+        return _unit(vector) if self._is_unit else vector
+
+
+def _unit(vector: Any) -> Any:
+    return vector / max(math.sqrt(vector @ vector), 1e-12)

@@ -62,6 +62,11 @@ class SentenceTransformersRuntime(Runtime):
             )
             model.max_seq_length = max_length
         settings = {"prompt": prompt, "show_progress_bar": False}
+        if task == "rerank" and model.num_labels != 1:
+            raise LoadError(
+                f"{source} gives {model.num_labels} scores for a pair, and a reranker gives one: "
+                "use the task 'text-classification'"
+            )
         if task == "rerank":
             return _Reranker(model, settings)
         return _Embedder(model, {**settings, "normalize_embeddings": normalize})
@@ -86,6 +91,7 @@ def _check_kind(folder: Path, task: str) -> None:
     usual = _CLASSES["embed" if modules else "rerank" if has_head else task]
     kind = read("config_sentence_transformers.json").get("model_type", usual)
     if kind != _CLASSES[task]:
+        kind = "classifier or a reranker" if kind == _CLASSES["rerank"] else kind
         raise LoadError(
             f"{folder} holds a {kind}, and the task {task!r} needs a {_CLASSES[task]}: use a model "
             "that was trained for this"
@@ -108,9 +114,9 @@ class _Reranker(BuiltInSession):
 
     def __init__(self, model: Any, settings: dict[str, Any]) -> None:
         self._model, self._settings = model, settings
-        self._labels = model.predict([("query", "text")], **settings).shape[1:]
+        model.predict([("query", "text")], **settings)  # as for embedding
         self.inputs = [texts.text_feed(_QUERY), texts.text_feed()]
-        self.outputs = [Fetch(_SCORES, shape=["batch", *self._labels], type="float32")]
+        self.outputs = [Fetch(_SCORES, shape=["batch"], type="float32")]
 
     def arrange(self, feeds: dict[str, Any]) -> Form:
         """Each text gets its own query, so that batching can join calls with different ones."""
@@ -127,4 +133,4 @@ class _Reranker(BuiltInSession):
     def run(self, feeds: dict[str, Any], fetches: Sequence[str]) -> Mapping[str, Any]:
         pairs = list(zip(texts.checked(feeds[_QUERY]), texts.checked(feeds[TEXTS]), strict=True))
         scores = self._model.predict(pairs, **self._settings) if pairs else []
-        return {_SCORES: np.asarray(scores, np.float32).reshape(-1, *self._labels)}
+        return {_SCORES: np.asarray(scores, np.float32)}

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from packcall._core.extras import import_optional
-from packcall.models._columns import Column
+from packcall.models._columns import Column, select
 from packcall.models._errors import LoadError
-from packcall.models._features import Categories, as_frame, count_rows
+from packcall.models._features import as_frame, as_matrix, count_rows
+from packcall.models._formats import format_of
 from packcall.models._runtime import BuiltInSession, Runtime, Session
 from packcall.models._runtimes import lightgbm, xgboost
 from packcall.models._tensors import Feed, Fetch
@@ -48,7 +49,8 @@ class SklearnRuntime(Runtime):
         import_optional("sklearn", "sklearn", _PURPOSE)
         if not isinstance(source, Path):
             return _SklearnSession(source)
-        if source.suffix.lower() == ".skops" or zipfile.is_zipfile(source):
+        is_pickle = format_of(source).name == "a pickle"
+        if (source.suffix.lower() == ".skops" and not is_pickle) or zipfile.is_zipfile(source):
             names = [trusted] if isinstance(trusted, str) else list(trusted)
             return _SklearnSession(_read_skops(source, names))
         if allow_pickle is not True:
@@ -56,11 +58,15 @@ class SklearnRuntime(Runtime):
                 f"{source} is a pickle, and loading one runs whatever code it holds: save the "
                 "model with skops, or set the option allow_pickle to true if you trust the file"
             )
-        model = import_optional("joblib", "sklearn", _PURPOSE).load(source)
-        for runtime in (xgboost.XgboostRuntime(), lightgbm.LightGbmRuntime()):
-            if runtime.accepts(model):
-                return runtime.open(model)
-        return _SklearnSession(model)
+        return session_for(import_optional("joblib", "sklearn", _PURPOSE).load(source))
+
+
+def session_for(model: Any) -> Session:
+    """For an estimator or a Booster."""
+    for runtime in (xgboost.XgboostRuntime(), lightgbm.LightGbmRuntime()):
+        if runtime.accepts(model):
+            return runtime.open(model)
+    return _SklearnSession(model)
 
 
 class _SklearnSession(BuiltInSession):
@@ -73,19 +79,19 @@ class _SklearnSession(BuiltInSession):
                 f"{type(estimator).__name__}: save the estimator itself, or load it in a function"
             )
         _check_fitted(estimator)
-        self._first = _first_step(estimator)
+        chain = _chain_of(estimator)
+        self._first = chain[0]
         is_lightgbm = hasattr(self._first, "booster_")  # which makes up names where there were none
-        names = getattr(estimator, "feature_names_in_", ())
+        names = getattr(estimator, "feature_names_in_", getattr(chain[0], "feature_names_in_", ()))
         self._names = lightgbm.names_of(self._first.booster_) if is_lightgbm else [*map(str, names)]
         unused = _dropped(self._first, self._names)
         self.columns = [Column(name, is_required=name not in unused) for name in self._names]
         self._seen: dict[str, Any] = {}  # a value of each column, where a step remembers one
         self._with_none: set[str] = set()
-        for step in _steps_of(estimator):
-            self._learn_from(step)
+        for step, step_names in _steps_of(estimator, self._names):
+            self._learn_from(step, step_names)
         self._text = {name for name, value in self._seen.items() if isinstance(value, str)}
-        is_xgboost = hasattr(self._first, "get_booster") and self._names
-        self._categories = xgboost.categories_of(self._first.get_booster()) if is_xgboost else {}
+        self._chain, self._categories = chain, _categories_of(chain[-1])
         features = getattr(estimator, "n_features_in_", None)
         if features is not None:
             self.inputs = [Feed(_INPUT, shape=[-1, features])]
@@ -102,9 +108,8 @@ class _SklearnSession(BuiltInSession):
     def inner_tensors(self) -> Collection[str]:
         return [*self._methods[1:], *self._prefixes]
 
-    def _learn_from(self, step: Any) -> None:
+    def _learn_from(self, step: Any, names: Sequence[str]) -> None:
         """None and NaN are different values to an imputer or an encoder."""
-        names = getattr(step, "feature_names_in_", ())
         if getattr(step, "missing_values", np.nan) is None:
             self._with_none.update(names)
         for name, value in zip(names, getattr(step, "statistics_", ()), strict=False):
@@ -115,28 +120,34 @@ class _SklearnSession(BuiltInSession):
 
     def example(self) -> dict[str, Any] | None:
         row = {name: self._seen.get(name, 0.0) for name in self._names}
-        if hasattr(self._first, "booster_") or self._categories:  # trees take missing values
+        if self._categories and self._first is self._chain[-1]:  # trees take missing values
             row = dict.fromkeys(row)
         return {_INPUT: [row]} if row else None
 
-    def _categories_for(self, rows: Any) -> Categories:
-        booster = getattr(self._first, "booster_", None)
-        return lightgbm.categories_of(booster, rows) if booster else self._categories
-
     def run(self, feeds: dict[str, Any], fetches: Sequence[str]) -> Mapping[str, Any]:
         rows = feeds[_INPUT]
-        if self._names and isinstance(rows, dict):
+        if by_name := bool(self._names and isinstance(rows, dict)):
             if not count_rows(rows):
                 return {name: np.empty(0) for name in fetches}
-            rows = as_frame(rows, self._categories_for(rows), self._text, self._with_none)
+            rows = as_frame(rows, {}, self._text, self._with_none)
         elif self._names and isinstance(rows, (list, np.ndarray)):
             rows = _as_frame(rows, self._names)
-        return {name: _dense(self._compute(name, rows)) for name in fetches}
+        return {name: _dense(self._compute(name, rows, by_name)) for name in fetches}
 
-    def _compute(self, name: str, rows: Any) -> Any:
-        if name in self._methods:
+    def _compute(self, name: str, rows: Any, by_name: bool) -> Any:
+        if name not in self._methods:
+            return self._prefixes[name].transform(rows)
+        if not (self._categories and by_name):
             return getattr(self._estimator, name)(rows)
-        return self._prefixes[name].transform(rows)
+        *steps, trees = self._chain
+        for step in steps:
+            rows = step.transform(rows)
+        if hasattr(rows, "iloc"):
+            coded = select(rows, [Column(str(column)) for column in rows])
+            known = self._categories(coded)
+            is_lightgbm = hasattr(trees, "booster_")
+            rows = as_frame(coded, known, ()) if is_lightgbm else as_matrix(coded, known)
+        return getattr(trees, name)(rows)
 
 
 def _read_skops(path: Path, trusted: list[str]) -> Any:
@@ -160,17 +171,39 @@ def _check_fitted(estimator: Any) -> None:
         raise LoadError(f"the {type(estimator).__name__} is not fitted: call fit first") from error
 
 
-def _first_step(estimator: Any) -> Any:
-    while hasattr(estimator := getattr(estimator, "best_estimator_", estimator), "steps"):
-        estimator = estimator.steps[0][1]
-    return estimator
+def _chain_of(estimator: Any) -> list[Any]:
+    """The steps that rows go through, in order."""
+    estimator = getattr(estimator, "best_estimator_", estimator)
+    steps = [step for _, step in getattr(estimator, "steps", ())]
+    # imbalanced-learn's samplers act only in training.
+    acting = [step for step in steps if hasattr(step, "fit") and not hasattr(step, "fit_resample")]
+    return [inner for step in acting for inner in _chain_of(step)] or [estimator]
 
 
-def _steps_of(estimator: Any) -> Iterator[Any]:
-    yield (estimator := getattr(estimator, "best_estimator_", estimator))
-    for parts in ("steps", "transformers_", "transformer_list"):
-        for _, step, *_ in getattr(estimator, parts, ()):
-            yield from _steps_of(step)
+def _categories_of(last: Any) -> xgboost.StoredCategories | lightgbm.StoredCategories | None:
+    if hasattr(last, "booster_"):
+        return lightgbm.StoredCategories(last.booster_)
+    return xgboost.StoredCategories(last.get_booster()) if hasattr(last, "get_booster") else None
+
+
+def _steps_of(estimator: Any, names: Sequence[str]) -> Iterator[tuple[Any, Sequence[str]]]:
+    """With the names of its columns, which a step that was given an array does not know."""
+    for step in _chain_of(estimator):
+        names = list(getattr(step, "feature_names_in_", names))
+        yield step, names
+        for _, part, *_ in (
+            *getattr(step, "transformers_", ()),
+            *getattr(step, "transformer_list", ()),
+        ):
+            yield from _steps_of(part, ())
+        if hasattr(step, "is_categorical_"):  # gradient boosting has an encoder of its own
+            flags = () if step.is_categorical_ is None else step.is_categorical_
+            encoder = getattr(getattr(step, "_preprocessor", None), "named_transformers_", {})
+            yield encoder.get("encoder"), [n for n, f in zip(names, flags, strict=False) if f]
+        try:
+            names = list(step.get_feature_names_out(names or None))
+        except Exception:  # a user's own step need not tell
+            names = []
 
 
 def _dropped(first: Any, names: list[str]) -> set[str]:

@@ -12,6 +12,8 @@ from packcall.models._runtime import BuiltInSession, Form
 from packcall.models._tensors import Feed, Fetch
 
 TEXTS, EMBEDDINGS = "texts", "embeddings"
+SHARED_OPTIONS = ("prompt", "max_length", "normalize")
+"""Those that mean the same on each runtime that embeds."""
 
 
 def text_feed(name: str = TEXTS) -> Feed:
@@ -21,7 +23,7 @@ def text_feed(name: str = TEXTS) -> Feed:
 def as_list(feeds: dict[str, Any], name: str) -> Form:
     """An array of strings becomes a list, so that batching can join it to other callers'."""
     value = feeds.get(name)
-    if isinstance(value, np.ndarray | tuple) or hasattr(value, "iloc"):
+    if isinstance(value, tuple) or hasattr(value, "__array__"):
         value = feeds[name] = np.asarray(value, object).tolist()
     if isinstance(value, str | bytes):
         feeds[name] = [value]
@@ -42,7 +44,7 @@ def checked(texts: Sequence[str | bytes]) -> list[str]:
 
 def check_length(max_length: int | None, most: int | None) -> None:
     if max_length is not None and not (type(max_length) is int and 2 < max_length <= (most or 1e9)):
-        limit = f"up to {most}" if most else "3 or more"
+        limit = f"from 3 to {most}" if most else "3 or more"
         raise LoadError(f"max_length={max_length!r}: give a number of tokens, {limit}")
 
 

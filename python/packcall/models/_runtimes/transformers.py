@@ -56,6 +56,11 @@ class TransformersRuntime(Runtime):
         places = dict.fromkeys(parts, str(source))
         pipeline = library.pipeline(task, module, device=device, **{**places, **parameters})
         pretrained.check_tokenizer(source, pipeline.tokenizer)
+        if getattr(pipeline, "entailment_id", 0) == -1:  # it would take the last label for that
+            raise LoadError(
+                f"{source} has no label 'entailment', which {task!r} needs: use a model that was "
+                "trained on NLI"
+            )
         return _PipelineSession(str(task), pipeline)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,14 +16,13 @@ from packcall.models._tensors import Feed, Fetch
 
 
 class TreeSession(BuiltInSession):
-    def __init__(self, names: Sequence[str], count: int) -> None:
+    def __init__(
+        self, names: Sequence[str], count: int, categories: Callable[[Selected], Categories]
+    ) -> None:
+        self._categories = categories
         self.columns = [Column(name) for name in names]
         self.inputs = [Feed("X", shape=[-1, count])]
         self.outputs = [Fetch("predict")]
-
-    @abc.abstractmethod
-    def categories(self, rows: Selected) -> Categories:
-        """For each column that was trained on codes, the values that they stand for."""
 
     @abc.abstractmethod
     def predict(self, matrix: np.ndarray[Any, Any], fetches: Sequence[str]) -> Mapping[str, Any]:
@@ -32,7 +31,7 @@ class TreeSession(BuiltInSession):
     def run(self, feeds: dict[str, Any], fetches: Sequence[str]) -> Mapping[str, Any]:
         rows = feeds["X"]
         if isinstance(rows, dict):
-            matrix = as_matrix(rows, self.categories(rows))
+            matrix = as_matrix(rows, self._categories(rows))
         elif any(dtype == "category" for dtype in getattr(rows, "dtypes", ())):
             raise TensorError("the model has no names for its columns: give categories as codes")
         else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import itertools
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -53,20 +54,84 @@ class XgboostRuntime(Runtime):
         return _XgboostSession(xgboost, booster, count)
 
 
-def categories_of(booster: Any) -> Categories:
-    """A model from before XGBoost 3.1 has none."""
-    if "c" not in (booster.feature_types or ()):
-        return {}
-    import_optional("pyarrow", "xgboost", _PURPOSE)
-    stored = booster.get_categories(export_to_arrow=True).to_arrow() or []
-    return {name: values.to_pylist() for name, values in stored if values is not None}
+class StoredCategories:
+    """What the codes of a model's columns stand for. One from before XGBoost 3.1 has none."""
+
+    def __init__(self, booster: Any) -> None:
+        self._arrays: dict[str, Any] = {}
+        if booster.feature_names and "c" in (booster.feature_types or ()):
+            import_optional("pyarrow", "xgboost", _PURPOSE)
+            self._owner = booster.get_categories(export_to_arrow=True)  # of the arrays' memory
+            self._arrays = {k: v for k, v in self._owner.to_arrow() or () if v is not None}
+        self._mangled = {
+            name: _Mangled(name, array)
+            for name, array in self._arrays.items()
+            if array.type == "string" and not bytes(array.buffers()[2] or b"").isascii()
+        }
+        self._whole = {k: v.to_pylist() for k, v in self._arrays.items() if k not in self._mangled}
+
+    def __bool__(self) -> bool:
+        return bool(self._arrays)
+
+    def __call__(self, rows: Selected) -> Categories:
+        found = dict(self._whole)
+        for (name, values), dtype in zip(rows["columns"].items(), rows["dtypes"], strict=True):
+            if name in self._mangled:
+                found[name] = self._mangled[name].restore(values, dtype)
+            elif dtype == "category" and name not in found:
+                raise TensorError(f"column {name!r}: the model has no categories; give the codes")
+        return found
+
+
+class _Mangled:
+    """From pandas, XGBoost counts a name's characters but stores that many bytes of UTF-8.
+
+    That shifts the names after one that is not ASCII, and cuts off the last. From Arrow they are
+    whole, and the file does not say which it was.
+    """
+
+    def __init__(self, column: str, array: Any) -> None:
+        self._column = column
+        self._pieces: list[bytes] = array.cast("binary").to_pylist()
+        self._bytes = b"".join(self._pieces)
+        self._spans = list(itertools.pairwise([0, *itertools.accumulate(map(len, self._pieces))]))
+
+    def restore(self, values: Any, dtype: Any) -> list[Any]:
+        """The categories, as far as these values need them."""
+        if dtype == "category" and self._is_stored(own := list(map(str, dtype.categories))):
+            return own
+        names: list[Any] = [f"\0{code}" for code in range(len(self._pieces))]
+        kept = self._bytes.decode(errors="ignore")
+        for value in {value for value in values.tolist() if isinstance(value, str)}:
+            fits = [
+                code
+                for code, (start, end) in enumerate(self._spans)
+                if end - start == len(value) and value.startswith(kept[start:end])
+            ]
+            if (whole := value.encode(errors="replace")) in self._pieces:
+                fits = [code for code in fits if self._spans[code][1] <= len(kept)]
+                names[(fits or [self._pieces.index(whole)])[0]] = value
+            elif fits and self._spans[fits[0]][1] <= len(kept):
+                names[fits[0]] = value
+            elif fits:
+                raise TensorError(
+                    f"column {self._column!r}: cannot tell which category {value!r} is, as XGBoost "
+                    "cuts off names that are not ASCII when it trains on pandas: train on polars, "
+                    "or give a pandas frame with the training's dtype"
+                )
+        return names
+
+    def _is_stored(self, names: list[str]) -> bool:
+        is_as_long = list(map(len, names)) == list(map(len, self._pieces))
+        return is_as_long and "".join(names).encode().startswith(self._bytes)
 
 
 class _XgboostSession(TreeSession):
     def __init__(self, xgboost: Any, booster: Any, threads: int) -> None:
-        super().__init__(booster.feature_names or (), booster.num_features())
+        super().__init__(
+            booster.feature_names or (), booster.num_features(), StoredCategories(booster)
+        )
         self._xgboost, self._booster, self._threads = xgboost, booster, threads
-        self._categories = categories_of(booster) if self.columns else {}
         self._types = booster.feature_types
         # An estimator stops at its best round, and a Booster does not.
         best = booster.attr("scikit_learn") and booster.attr("best_iteration")
@@ -74,12 +139,6 @@ class _XgboostSession(TreeSession):
 
     def inner_tensors(self) -> Collection[str]:
         return _KINDS.keys()
-
-    def categories(self, rows: Selected) -> Categories:
-        for name, dtype in zip(rows["columns"], rows["dtypes"], strict=True):
-            if dtype == "category" and name not in self._categories:
-                raise TensorError(f"column {name!r}: the model has no categories; give the codes")
-        return self._categories
 
     def predict(self, matrix: np.ndarray[Any, Any], fetches: Sequence[str]) -> Mapping[str, Any]:
         data = self._xgboost.DMatrix(

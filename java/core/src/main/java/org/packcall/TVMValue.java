@@ -1,5 +1,6 @@
 package org.packcall;
 
+import java.lang.reflect.Type;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.List;
@@ -243,7 +244,7 @@ public class TVMValue implements AutoCloseable {
     try {
       return (T)
           convert(
-              target instanceof Class<?> raw ? Coercions.of(raw) : Coercions.of((JavaType) target));
+              target instanceof JavaType known ? Coercions.of(known) : Coercions.of((Type) target));
     } catch (Mismatch mismatch) {
       throw mismatch.in("as(" + (type instanceof Class<?> raw ? raw.getSimpleName() : type) + ")");
     }
