@@ -1,5 +1,6 @@
 // packcall._native. Its Python signatures are in _native.pyi.
 #include "embed/jpype_attach.h"
+#include "platform/libraries.h"
 #include "platform/process.h"
 #include "platform/signals.h"
 #include "platform/threads.h"
@@ -36,7 +37,18 @@ PyObject* forget_fork(PyObject*, PyObject*) {
 }
 
 PyObject* return_free_memory(PyObject*, PyObject*) {
+  // With no GIL, what another thread has made is freed when that one next runs, or by this.
+  if (!kHasGil) PyGC_Collect();
   return warn_unless(trim_heap(), "this C library cannot be asked to give back its free memory");
+}
+
+PyObject* list_libraries(PyObject*, PyObject*) {
+  PyRef paths = PyRef::take(PyList_New(0));
+  for (const std::string& each : loaded_libraries()) {
+    PyRef path = PyRef::take(paths ? PyUnicode_DecodeFSDefault(each.c_str()) : nullptr);
+    if (!path || PyList_Append(paths.get(), path.get()) < 0) return nullptr;
+  }
+  return paths.release();
 }
 
 PyObject* exception_message(PyObject*, PyObject* error) { return message_of(error).release(); }
@@ -63,6 +75,7 @@ PyMethodDef functions[] = {
     {"is_forked", is_forked, METH_NOARGS, nullptr},
     {"jvm_handles", jvm_handles, METH_O, nullptr},
     {"load_without_handlers", load_without_handlers, METH_O, nullptr},
+    {"loaded_libraries", list_libraries, METH_NOARGS, nullptr},
     {"make_private", make_private, METH_VARARGS, nullptr},
     {"map_file", map_file, METH_VARARGS, nullptr},
     {"message_of", exception_message, METH_O, nullptr},
@@ -109,5 +122,9 @@ PyMODINIT_FUNC PyInit__native() {
     return nullptr;
   }
   init_threads();
+  init_errors();
+#ifdef Py_GIL_DISABLED
+  PyUnstable_Module_SetGIL(module.get(), Py_MOD_GIL_NOT_USED);
+#endif
   return module.release();
 }

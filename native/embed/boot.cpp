@@ -13,7 +13,7 @@ namespace {
 // PYTHONPATH goes last, so that it cannot shadow the chosen environment.
 constexpr char kPrelude[] =
     "import os, sys, threading\n"
-    "sys.path[:] = [entry for entry in sys.path if entry != '/dev/null']\n"
+    "sys.path[:] = [entry for entry in sys.path if not entry.endswith('packcall-nothing')]\n"
     "sys.path += filter(None, os.environ.get('PYTHONPATH', '').split(os.pathsep))\n"
     "import packcall._hosts.embedded.java_host\n"
     "packcall._hosts.embedded.java_host.prepare()\n";
@@ -54,7 +54,7 @@ PyStatus initialise(const char* executable) {
   }
   if (!PyStatus_Exception(status)) {
     // A stand-in that the prelude removes. To Python 3.10 an empty one is the working folder.
-    status = PyConfig_SetString(&config, &config.pythonpath_env, L"/dev/null");
+    status = PyConfig_SetString(&config, &config.pythonpath_env, L"/packcall-nothing");
   }
   if (!PyStatus_Exception(status)) status = Py_InitializeFromConfig(&config);
   PyConfig_Clear(&config);

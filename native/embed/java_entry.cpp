@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "embed/turnstile.h"
+#include "platform/lock.h"
 
 namespace packcall {
 namespace {
@@ -39,7 +40,7 @@ void fit_recursion_limit([[maybe_unused]] size_t stack_size) {
 #endif
 }
 
-__attribute__((noinline)) PyGILState_STATE enter_slowly(PyObject* peer, ThreadRecord& thread) {
+[[gnu::noinline]] PyGILState_STATE enter_slowly(PyObject* peer, ThreadRecord& thread) {
   if (!PyGILState_GetThisThreadState()) {
     PyGILState_Ensure();  // never released, so that the state outlives each call
     fit_recursion_limit(thread.stack_size);
@@ -56,7 +57,8 @@ __attribute__((noinline)) PyGILState_STATE enter_slowly(PyObject* peer, ThreadRe
 
 JavaEntry::JavaEntry(PyObject* peer, ThreadRecord& thread, void* jni)
     : thread_(thread), outer_jni_(std::exchange(thread.jni, jni)) {
-  Turnstile::Ticket ticket = thread.depth == 0 ? turnstile.approach() : Turnstile::kUnhindered;
+  Turnstile::Ticket ticket =
+      kHasGil && thread.depth == 0 ? turnstile.approach() : Turnstile::kUnhindered;
   // JPype keeps the GIL while it runs some Java code, such as toString, and that may call in.
   restored_ = thread.own_state && running_state() != thread.own_state;
   if (restored_) {
@@ -64,11 +66,11 @@ JavaEntry::JavaEntry(PyObject* peer, ThreadRecord& thread, void* jni)
   } else {
     gil_ = enter_slowly(peer, thread);
   }
-  turn_ = turnstile.enter(ticket);
+  if (kHasGil) turn_ = turnstile.enter(ticket);
 }
 
 JavaEntry::~JavaEntry() {
-  turnstile.leave(turn_);
+  if (kHasGil) turnstile.leave(turn_);
   thread_.jni = outer_jni_;
   if (restored_) {
     PyEval_SaveThread();

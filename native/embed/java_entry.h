@@ -16,7 +16,7 @@ class JavaEntry {
  private:
   ThreadRecord& thread_;
   void* outer_jni_;
-  uint32_t turn_;
+  uint32_t turn_ = 0;
   bool restored_;
   PyGILState_STATE gil_;
 };

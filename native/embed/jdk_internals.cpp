@@ -12,16 +12,12 @@ jboolean JNICALL append_to_class_path(JNIEnv* env, jclass, jstring path) {
 }
 
 // The last resort: once JVMTI is in use, virtual threads yield more slowly.
-jboolean JNICALL append_to_boot_path(JNIEnv* env, jclass, jstring path) {
+jboolean JNICALL append_to_boot_path(JNIEnv* env, jclass, jbyteArray path) {
   JavaVM* vm;
   jvmtiEnv* tools;
   if (env->GetJavaVM(&vm) != JNI_OK) return false;
   if (vm->GetEnv(reinterpret_cast<void**>(&tools), JVMTI_VERSION_1_2) != JNI_OK) return false;
-  const char* text = env->GetStringUTFChars(path, nullptr);
-  if (!text) return false;
-  bool added = tools->AddToBootstrapClassLoaderSearch(text) == JVMTI_ERROR_NONE;
-  env->ReleaseStringUTFChars(path, text);
-  return added;
+  return tools->AddToBootstrapClassLoaderSearch(to_string(env, path).c_str()) == JVMTI_ERROR_NONE;
 }
 
 jobject JNICALL hook_table(JNIEnv* env, jclass, jclass application_hooks) {
@@ -75,7 +71,7 @@ bool append_to_system_loader(JNIEnv* env, jstring path) {
 bool bind_jdk_internals(JNIEnv* env, jclass natives) {
   JNINativeMethod methods[] = {
       native_method("appendToClassPath", "(Ljava/lang/String;)Z", append_to_class_path),
-      native_method("appendToBootPath", "(Ljava/lang/String;)Z", append_to_boot_path),
+      native_method("appendToBootPath", "([B)Z", append_to_boot_path),
       native_method("hookTable", "(Ljava/lang/Class;)Ljava/lang/Object;", hook_table),
       native_method("taskOf", "(Ljava/lang/Thread;)Ljava/lang/Object;", task_of),
       native_method("addLateHook", "(Ljava/lang/Class;ILjava/lang/Runnable;)Z", add_late_hook),

@@ -8,6 +8,8 @@
 #include "embed/jpype_attach.h"
 #include "python/calls.h"
 
+#include <iterator>
+
 namespace packcall {
 namespace {
 
@@ -44,6 +46,7 @@ class JniTransport final : public Transport {
   }
 
   bool acquire(Peer*, Lease& lease) override {
+    Locked locked(mutex_);
     if (idle_.empty()) idle_.push_back(new Frame{{}, frame_count_++, false});
     lease.state = idle_.back();
     lease.frame = idle_.back()->bytes;
@@ -56,7 +59,7 @@ class JniTransport final : public Transport {
     auto* env = static_cast<JNIEnv*>(current_thread().jni);
     if (!env) env = current_env(attached);
     if (!env) return fail(PyExc_RuntimeError, "the JVM has shut down");
-    if (!hold_ && !(hold_ = env->NewGlobalRef(natives_))) {
+    if (!take_hold(env)) {
       return fail(PyExc_RuntimeError,
                   "the Java application that this came from has been unloaded; get it again");
     }
@@ -72,22 +75,26 @@ class JniTransport final : public Transport {
     if (env->ExceptionCheck() || size == 0) return exhausted(clear_stack_overflow(env));
     uint8_t* block = nullptr;
     if (size < 0) std::memcpy(&block, lease.frame, sizeof block);
-    message.adopt(block ? block : lease.frame, std::abs(size), block != nullptr);
+    message.adopt(block ? block : lease.frame, static_cast<size_t>(size < 0 ? -size : size),
+                  block != nullptr);
     return true;
   }
 
   void release(Peer*, Lease& lease) override {
+    Locked locked(mutex_);
     idle_.push_back(static_cast<Frame*>(lease.state));
     if (!must_hold_) let_go();
   }
 
   void hold(bool wanted) override {
+    Locked locked(mutex_);
     must_hold_ = wanted;
     if (!wanted) return let_go();
     if (JNIEnv* env = attached_env(); env && !hold_) hold_ = env->NewGlobalRef(natives_);
   }
 
   bool is_unloaded() override {
+    Locked locked(mutex_);
     JNIEnv* env = hold_ ? nullptr : attached_env();
     return env && env->IsSameObject(natives_, nullptr);
   }
@@ -105,6 +112,11 @@ class JniTransport final : public Transport {
     return java_vm->GetEnv(&env, JNI_VERSION_10) == JNI_OK ? static_cast<JNIEnv*>(env) : nullptr;
   }
 
+  bool take_hold(JNIEnv* env) {
+    Locked locked(mutex_);
+    return hold_ || (hold_ = env->NewGlobalRef(natives_));
+  }
+
   // A call in flight needs the class, so the last of them does this.
   void let_go() {
     JNIEnv* env = hold_ && idle_.size() == size_t(frame_count_) ? attached_env() : nullptr;
@@ -112,7 +124,7 @@ class JniTransport final : public Transport {
   }
 
   // False, with the error pending, if Java has no stack or heap left for it.
-  __attribute__((noinline)) bool introduce(JNIEnv* env, Frame& frame, bool new_thread) {
+  [[gnu::noinline]] bool introduce(JNIEnv* env, Frame& frame, bool new_thread) {
     WithoutGil unlocked;
     if (new_thread) {
       env->CallStaticVoidMethod(natives_, adopt_thread_);
@@ -133,6 +145,7 @@ class JniTransport final : public Transport {
     return matches;
   }
 
+  Mutex mutex_;     // for the hold and the idle frames
   jclass natives_;  // weak; usable while hold_ is set
   jobject hold_;
   jclass stack_overflow_;  // weak, and never unloaded
@@ -190,7 +203,7 @@ jint JNICALL exchange(JNIEnv* env, jclass, jlong peer, jlong frame, jint size, j
 }
 
 jboolean JNICALL has_releases(JNIEnv*, jclass, jlong peer) {
-  return at<Peer>(peer)->state->has_releases.load(std::memory_order_relaxed);
+  return at<Peer>(peer)->state->has_releases();
 }
 
 void JNICALL note_jvm_exit(JNIEnv*, jclass) { jvm_exiting.store(true); }

@@ -1,11 +1,12 @@
 // Small helpers for JNI.
 #pragma once
 
+#define _JNI_IMPLEMENTATION_  // jpype_attach.cpp defines some of what it declares
 #include <jni.h>
 
 #include <string>
 
-#define PACKCALL_EXPORT extern "C" __attribute__((visibility("default")))
+#define PACKCALL_EXPORT extern "C" JNIEXPORT
 
 namespace packcall {
 

@@ -29,8 +29,8 @@ JNIEnv* current_env(bool& attached) {
   if (attached) {
     WithoutGil unlocked;  // attaching can wait for a safepoint
     if (java_vm->AttachCurrentThreadAsDaemon(&env, nullptr) != JNI_OK) return nullptr;
-    at_thread_exit(detach_thread);
   }
+  if (attached) at_thread_exit(detach_thread);
   return static_cast<JNIEnv*>(env);
 }
 

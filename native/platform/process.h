@@ -6,10 +6,10 @@
 
 namespace packcall {
 
-// One end of a connection on which two processes wake each other.
+// One end of a socket or a pipe on which two processes wake each other.
 class Doorbell {
  public:
-  explicit Doorbell(int socket) : socket_(socket) {}
+  explicit Doorbell(int connection) : connection_(connection) {}
 
   // Never blocks.
   void ring();
@@ -18,7 +18,7 @@ class Doorbell {
   Heard wait();
 
  private:
-  int socket_;
+  int connection_;
 };
 
 // Null, with errno set, on failure.
@@ -34,6 +34,9 @@ void unset_variable(const char* name);
 
 // Gives the C heap's free memory back to the system. False if this C library offers no way.
 [[nodiscard]] bool trim_heap();
+
+// Puts this process beyond the terminal's Ctrl-C, at the head of a group that its children join.
+[[nodiscard]] bool lead_own_group();
 
 // Ends the process with no clean-up.
 [[noreturn]] void exit_at_once(int status);

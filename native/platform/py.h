@@ -1,4 +1,5 @@
-// Ownership of Python references. Everything here needs the GIL.
+// Ownership of Python references. Everything here needs the GIL, which in a free-threaded Python
+// means only that the thread is attached; see lock.h.
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
@@ -17,7 +18,7 @@ class PyRef {
     std::swap(object_, other.object_);
     return *this;
   }
-  __attribute__((always_inline)) ~PyRef() { Py_XDECREF(object_); }
+  [[gnu::always_inline]] ~PyRef() { Py_XDECREF(object_); }
 
   static PyRef take(PyObject* owned) { return PyRef(owned); }
   static PyRef borrow(PyObject* borrowed) { return PyRef(Py_XNewRef(borrowed)); }

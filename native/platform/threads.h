@@ -7,6 +7,10 @@
 #include <cstdint>
 #include <thread>
 
+#ifdef _MSC_VER
+#include <intrin.h>
+#endif
+
 namespace packcall {
 
 // True in the child of a fork.
@@ -28,7 +32,7 @@ bool start_thread(void* (*body)(void*), size_t stack_bytes);
 
 [[noreturn]] void sleep_for_ever();
 
-// Calls `action` as this thread ends. All callers must give the same one.
+// Calls `action` as this thread ends. All callers must give the same one. Needs the GIL.
 void at_thread_exit(void (*action)(void*));
 
 // What is known of a thread that has taken part in a call.
@@ -69,6 +73,8 @@ void run_behind_barrier(void (*body)(void*), void* argument);
 inline void relax_cpu() {
 #if defined(__x86_64__) || defined(__i386__)
   __builtin_ia32_pause();
+#elif defined(_M_X64)
+  _mm_pause();
 #elif defined(__aarch64__)
   asm volatile("yield");
 #else

@@ -35,18 +35,16 @@ PyRef resolve(Peer* peer, uint64_t target, bool has_objects, uint8_t& flags) {
     const char* name = has_objects ? "call_named_with_objects" : "call_named";
     return PyRef::take(PyObject_GetAttrString(peer->object(), name));
   }
-  auto kept = has_objects ? &HandleTable::Slot::adapted_for_objects : &HandleTable::Slot::adapted;
-  HandleTable::Slot* slot = peer->state->exports.find(target);
-  if (!slot) {
+  HandleTable& exports = peer->state->exports;
+  if (PyRef adapted = exports.adapted(target, has_objects)) return adapted;
+  PyRef function = exports.find(target);
+  if (!function) {
     flags |= kStale;
     return fail(PyExc_RuntimeError, "the function has been released");
   }
-  if (slot->*kept) return PyRef::borrow((slot->*kept).get());
-  PyRef function = PyRef::borrow(slot->object.get());
   PyRef adapted =
       call_method(peer->object(), has_objects ? "adapt_for_objects" : "plan_call", function.get());
-  slot = peer->state->exports.find(target);
-  if (adapted && slot && !(slot->*kept)) slot->*kept = PyRef::borrow(adapted.get());
+  if (adapted) exports.keep_adapted(target, has_objects, adapted.get());
   return adapted;
 }
 
@@ -64,8 +62,8 @@ PyRef read_keywords(Peer* peer, Decoder& in, Arguments& args) {
   return names;
 }
 
-inline __attribute__((always_inline)) PyRef invoke(Peer* peer, PyObject* callee, Arguments& args,
-                                                   size_t positional, PyObject* keywords) {
+[[gnu::always_inline]] inline PyRef invoke(Peer* peer, PyObject* callee, Arguments& args,
+                                           size_t positional, PyObject* keywords) {
   PyRef result = args.call(callee, positional, keywords);
   if (result && PyCoro_CheckExact(result.get())) {
     return call_method(peer->object(), "run_coroutine", result.get());
@@ -74,8 +72,8 @@ inline __attribute__((always_inline)) PyRef invoke(Peer* peer, PyObject* callee,
 }
 
 // `flags` gets those of the call, and kStale if its function has gone.
-__attribute__((noinline)) PyRef run(Peer* peer, ThreadRecord& thread, const uint8_t* message,
-                                    size_t size, uint8_t& flags) {
+[[gnu::noinline]] PyRef run(Peer* peer, ThreadRecord& thread, const uint8_t* message, size_t size,
+                            uint8_t& flags) {
   Decoder in(peer, message, size);
   if (!in.open()) return {};
   const Header& header = in.header;
@@ -121,9 +119,8 @@ bool run_with_numbers(Peer* peer, ThreadRecord& thread, const uint8_t* message, 
       header->kind != kCall || header->keywords || header->trailer) {
     return false;
   }
-  HandleTable::Slot* slot = peer->state->exports.find(header->target);
-  if (!slot || !slot->adapted || PyTuple_CheckExact(slot->adapted.get())) return false;
-  PyRef function = PyRef::borrow(slot->adapted.get());
+  PyRef function = peer->state->exports.adapted(header->target, false);
+  if (!function || PyTuple_CheckExact(function.get())) return false;
   Arguments args(count);
   for (size_t i = 0; i < count; ++i) {
     PyRef number;
@@ -139,8 +136,8 @@ bool run_with_numbers(Peer* peer, ThreadRecord& thread, const uint8_t* message, 
   return true;
 }
 
-__attribute__((noinline)) void write_reply(Peer* peer, RunningCall& running, PyRef result,
-                                           uint8_t flags, Writer& reply) {
+[[gnu::noinline]] void write_reply(Peer* peer, RunningCall& running, PyRef result, uint8_t flags,
+                                   Writer& reply) {
   Encoder out(peer, reply, flags & kTyped);
   if ((out.wants = flags & kWants)) out.asked = result.get();
   if (result && !(out.value(result.get()) && out.fits())) {
@@ -169,7 +166,7 @@ bool write_arguments(Peer* peer, Encoder& out, PyObject* const* args, size_t pos
   return out.fits();
 }
 
-__attribute__((noinline)) PyRef decode_reply(Peer* peer, const Writer& message, Encoder& request) {
+[[gnu::noinline]] PyRef decode_reply(Peer* peer, const Writer& message, Encoder& request) {
   Decoder in(peer, message.data(), message.size());
   if (!in.open() || !request.write_back()) return {};
   // Ctrl-C interrupts the Java call; the KeyboardInterrupt replaces what that call then threw.
@@ -194,7 +191,7 @@ PyRef read_reply(Peer* peer, const Writer& message, Encoder& request) {
   return number && request.write_back() ? std::move(number) : PyRef();
 }
 
-__attribute__((noinline)) void follow_tracer(Peer* peer, ThreadRecord& thread) {
+[[gnu::noinline]] void follow_tracer(Peer* peer, ThreadRecord& thread) {
   thread.tracer_version = tracer_version;
   if (!call_method(peer->object(), "follow_tracer")) PyErr_WriteUnraisable(peer->object());
 }
@@ -202,7 +199,7 @@ __attribute__((noinline)) void follow_tracer(Peer* peer, ThreadRecord& thread) {
 }  // namespace
 
 PyObject* call_context;
-unsigned tracer_version = 0;
+std::atomic<unsigned> tracer_version{0};
 
 void dispatch(Peer* peer, ThreadRecord& thread, const uint8_t* message, size_t size,
               Writer& reply) {
@@ -215,7 +212,7 @@ void dispatch(Peer* peer, ThreadRecord& thread, const uint8_t* message, size_t s
     result = run(peer, thread, message, size, flags);
   }
   reply.rewind(sizeof(Header));
-  if (result && peer->state->releases.empty() && write_number(result.get(), reply)) {
+  if (result && !peer->state->has_releases() && write_number(result.get(), reply)) {
     new (reply.data()) Header{kReturn, 0, 0, 0, 0, 0, 0};
   } else {
     write_reply(peer, running, std::move(result), flags, reply);

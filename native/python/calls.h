@@ -21,6 +21,6 @@ Failure exhausted(bool is_stack);
 // The context variable behind packcall.context().
 extern PyObject* call_context;
 // Counts the changes of threading's trace function; see tracers.py.
-extern unsigned tracer_version;
+extern std::atomic<unsigned> tracer_version;
 
 }  // namespace packcall

@@ -7,7 +7,7 @@ PyObject* record_plans;
 PyObject* error_plans;
 
 PyRef cached_plan(PyObject* cache, PyObject* key, Peer* peer, const char* method) {
-  if (PyObject* known = PyDict_GetItemWithError(cache, key)) return PyRef::borrow(known);
+  if (PyRef known = dict_item(cache, key)) return known;
   if (PyErr_Occurred()) return {};
   PyRef plan = call_method(peer->object(), method, key);
   // Bounded, for programs that keep making classes.

@@ -34,7 +34,7 @@ inline bool write_number(PyObject* value, Writer& out) {
 }
 
 // False, with nothing read, unless a number comes next. Out of memory, `number` stays empty.
-inline __attribute__((always_inline)) bool read_number(Reader& in, PyRef& number) {
+[[gnu::always_inline]] inline bool read_number(Reader& in, PyRef& number) {
   if (int64_t whole; in.get_tagged(kInt, whole)) {
     number = PyRef::take(PyLong_FromLongLong(whole));
   } else if (double real; in.get_tagged(kFloat, real)) {
@@ -83,7 +83,7 @@ class Encoder {
   void seal(Kind kind, uint8_t flags, uint16_t keywords = 0, uint32_t positional = 0,
             uint64_t target = 0) {
     new (out_.data()) Header{kind, flags, keywords, positional, target, 0, 0};
-    if (!attachments_.empty() || !peer_->state->releases.empty()) write_trailer();
+    if (!attachments_.empty() || peer_->state->has_releases()) write_trailer();
   }
   // After a call, copies what Java wrote into staged tensors to their originals.
   bool write_back() { return write_backs_.empty() || run_write_backs(); }

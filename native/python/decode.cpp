@@ -14,10 +14,12 @@ Failure collision(PyObject* key) {
 
 // A run of calls tends to carry one class, and the same bytes object finds its plan at once.
 PyRef schema_text(const uint8_t* bytes, size_t length) {
+  auto* text = reinterpret_cast<const char*>(bytes);
+  if (!kHasGil) return PyRef::take(PyBytes_FromStringAndSize(text, length));
   static PyObject* last = nullptr;
   if (!last || size_t(PyBytes_GET_SIZE(last)) != length ||
       std::memcmp(PyBytes_AS_STRING(last), bytes, length) != 0) {
-    Py_XSETREF(last, PyBytes_FromStringAndSize(reinterpret_cast<const char*>(bytes), length));
+    Py_XSETREF(last, PyBytes_FromStringAndSize(text, length));
   }
   return PyRef::borrow(last);
 }
@@ -262,9 +264,9 @@ PyRef Decoder::hinted_record(PyObject* plans, int depth, bool& as_hinted) {
   Schema* known = schema(index);
   if (!known) return {};
   if (known->plan_source != plans) {
-    PyObject* cached = PyDict_GetItem(plans, known->text.get());
+    PyRef cached = dict_item(plans, known->text.get());
     known->plan =
-        cached ? PyRef::borrow(cached) : PyRef::take(PyObject_GetItem(plans, known->text.get()));
+        cached ? std::move(cached) : PyRef::take(PyObject_GetItem(plans, known->text.get()));
     if (!known->plan) return {};
     known->plan_source = plans;
   }

@@ -182,7 +182,10 @@ bool Encoder::sequence(Tag tag, PyObject* items) {
   for (Py_ssize_t i = 0; i < count; ++i) {
     if (!pacer_.step(peer_)) return false;
     if (PySequence_Fast_GET_SIZE(items) != count) return changed_size();
-    if (!value(PySequence_Fast_GET_ITEM(items, i))) return path.index(i);
+    // With no GIL, another thread could free an item that is only borrowed.
+    PyRef held = PyRef::take(kHasGil ? nullptr : PySequence_GetItem(items, i));
+    if (!kHasGil && !held) return changed_size();
+    if (!value(kHasGil ? PySequence_Fast_GET_ITEM(items, i) : held.get())) return path.index(i);
   }
   return true;
 }
@@ -190,14 +193,17 @@ bool Encoder::sequence(Tag tag, PyObject* items) {
 bool Encoder::mapping(PyObject* dict) {
   Py_ssize_t count = PyDict_GET_SIZE(dict), position = 0;
   out_.put_tagged(kMap, static_cast<uint32_t>(count));
-  PyObject *key, *item;
-  while (PyDict_Next(dict, &position, &key, &item)) {
-    PyRef held_key = PyRef::borrow(key), held_item = PyRef::borrow(item);
-    if (!value(key) || !value(item)) return path.key(key);
+  auto next = [&] {
+    PyObject *key = nullptr, *item = nullptr;
+    PyDict_Next(dict, &position, &key, &item);
+    return std::pair{PyRef::borrow(key), PyRef::borrow(item)};
+  };
+  for (;; --count) {
+    auto [key, item] = with_locked(dict, next);
+    if (!key) return count == 0 || changed_size();
+    if (!value(key.get()) || !value(item.get())) return path.key(key.get());
     if (!pacer_.step(peer_)) return false;
-    --count;
   }
-  return count == 0 || changed_size();
 }
 
 bool Encoder::planned(PyObject* subject) {
@@ -283,9 +289,9 @@ bool Encoder::tensor(PyObject* subject) {
 }
 
 bool Encoder::function(PyObject* subject) {
-  PyObject* target = reinterpret_cast<Callable*>(subject)->target;
-  if (JavaRef* ref = target ? as_java_ref(target) : nullptr; ref && ref->peer == peer_) {
-    return attach(kHome, target);
+  PyRef target = target_of(subject);
+  if (JavaRef* ref = target ? as_java_ref(target.get()) : nullptr; ref && ref->peer == peer_) {
+    return attach(kHome, target.get());
   }
   // Java's handle must outlive a release of this one.
   PyRef shared = call_method(subject, "_shared");
@@ -324,12 +330,12 @@ void Encoder::write_trailer() {
   for (Attachment& attachment : attachments_) {
     PyObject* object = attachment.object.get();
     if (attachment.kind == kHome) {
+      Locked locked(state.mutex);
       ++as_java_ref(object)->times_sent_home;
       out_.put_tagged(kHome, as_java_ref(object)->id);
       continue;
     }
-    out_.put_tagged(attachment.kind,
-                    state.exports.add(PyRef::borrow(object), attachment.kind != kTensor));
+    out_.put_tagged(attachment.kind, state.exports.add(object, attachment.kind != kTensor));
     if (PyObject* detail = attachment.detail.get(); !detail) {
       write_array_descriptor(object, out_);
     } else if (attachment.kind == kTensor) {
@@ -339,6 +345,7 @@ void Encoder::write_trailer() {
     }
   }
   size_t before_releases = out_.size();
+  Locked locked(state.mutex);
   out_.put(static_cast<uint32_t>(state.releases.size()));
   for (const Release& release : state.releases) {
     out_.put(release.id);
@@ -346,7 +353,7 @@ void Encoder::write_trailer() {
   }
   if (out_.ok()) {
     state.releases.clear();
-    state.has_releases.store(false, std::memory_order_relaxed);
+    state.any_releases.store(false, std::memory_order_relaxed);
   } else {  // they wait for a smaller message
     out_.rewind(before_releases);
     out_.put<uint32_t>(0);

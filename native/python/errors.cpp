@@ -11,15 +11,14 @@ namespace {
 
 constexpr size_t kMaxCauses = 32;
 
+PyObject *globals_name, *line_name, *hide_name, *observer_name, *serves_name;
+
 PyRef attribute(PyObject* object, PyObject* name) {
   return PyRef::take(PyObject_GetAttr(object, name));
 }
 
 // Outermost first, without those of modules that set _HIDE_FRAMES.
 bool write_frames(Encoder& out, PyObject* exception) {
-  static PyObject *globals_name = PyUnicode_InternFromString("f_globals"),
-                  *line_name = PyUnicode_InternFromString("tb_lineno"),
-                  *hide_name = PyUnicode_InternFromString("_HIDE_FRAMES");
   size_t list = out.begin_list();
   uint32_t count = 0;
   for (PyRef entry = PyRef::take(PyException_GetTraceback(exception));
@@ -27,7 +26,7 @@ bool write_frames(Encoder& out, PyObject* exception) {
     auto* traceback = reinterpret_cast<PyTracebackObject*>(entry.get());
     PyRef globals = attribute(reinterpret_cast<PyObject*>(traceback->tb_frame), globals_name);
     if (!globals) return false;
-    if (PyDict_GetItem(globals.get(), hide_name) != Py_True) {
+    if (dict_item(globals.get(), hide_name).get() != Py_True) {
       PyRef code = PyRef::take(reinterpret_cast<PyObject*>(PyFrame_GetCode(traceback->tb_frame)));
       PyRef line = attribute(entry.get(), line_name);
       auto* source = reinterpret_cast<PyCodeObject*>(code.get());
@@ -84,8 +83,7 @@ bool write_chain(Peer* peer, Encoder& out, PyObject* exception) {
 
 // Returns whether there is one.
 bool tell_observer(Peer* peer, PyObject* exception) {
-  static PyObject* name = PyUnicode_InternFromString("on_raise");
-  PyRef observer = attribute(peer->object(), name);
+  PyRef observer = attribute(peer->object(), observer_name);
   bool exists = observer && observer.get() != Py_None;
   if (exists) PyRef::take(PyObject_CallOneArg(observer.get(), exception));
   PyErr_Clear();
@@ -103,9 +101,8 @@ bool is_paused(PyFrameObject* frame) {
 
 // Whether Python code is waiting for this call, and may yet want to debug its exception.
 bool has_python_caller(Peer* peer) {
-  static PyObject* name = PyUnicode_InternFromString("only_serves");
   return current_thread().depth > 0 ||
-         (PyEval_GetFrame() && attribute(peer->object(), name).get() != Py_True);
+         (PyEval_GetFrame() && attribute(peer->object(), serves_name).get() != Py_True);
 }
 
 // Java keeps an exception until its collector runs, and nobody can release one. So the frames
@@ -126,6 +123,14 @@ void drop_locals(PyObject* exception) {
 }
 
 }  // namespace
+
+void init_errors() {
+  globals_name = PyUnicode_InternFromString("f_globals");
+  line_name = PyUnicode_InternFromString("tb_lineno");
+  hide_name = PyUnicode_InternFromString("_HIDE_FRAMES");
+  observer_name = PyUnicode_InternFromString("on_raise");
+  serves_name = PyUnicode_InternFromString("only_serves");
+}
 
 PyRef message_of(PyObject* exception) {
   if (PyRef text = PyRef::take(PyObject_Str(exception))) return text;

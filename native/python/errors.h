@@ -5,6 +5,8 @@
 
 namespace packcall {
 
+void init_errors();
+
 // Clears the current error, and writes it in place of whatever `out` holds: a list with
 // [exception, type, message, frames] for it and for each cause. A frame is three items: file,
 // function and line. Errors.java reads it.

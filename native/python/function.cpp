@@ -15,7 +15,7 @@ Callable* as_callable(PyObject* self) { return reinterpret_cast<Callable*>(self)
 PyObject* callable_call(PyObject* self, PyObject* const* args, size_t flagged_count,
                         PyObject* keywords) {
   // Held, because another thread may release the function during the call.
-  PyRef target = PyRef::borrow(as_callable(self)->target);
+  PyRef target = target_of(self);
   if (!target) return call_method(self, "_refuse").release();
   if (JavaRef* ref = as_java_ref(target.get())) {
     return upcall(ref->peer, ref->id, args, PyVectorcall_NARGS(flagged_count), keywords);
@@ -49,11 +49,13 @@ void callable_dealloc(PyObject* self) {
 }
 
 PyObject* get_target(PyObject* self, void*) {
-  return Py_NewRef(as_callable(self)->target ? as_callable(self)->target : Py_None);
+  PyRef target = target_of(self);
+  return target ? target.release() : Py_NewRef(Py_None);
 }
 
 int set_target(PyObject* self, PyObject* target, void*) {
-  Py_XSETREF(as_callable(self)->target, target == Py_None ? nullptr : Py_XNewRef(target));
+  PyObject* given = target == Py_None ? nullptr : Py_XNewRef(target);
+  Py_XDECREF(with_locked(self, [&] { return std::exchange(as_callable(self)->target, given); }));
   return 0;
 }
 

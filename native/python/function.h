@@ -1,7 +1,7 @@
 // packcall._native.Callable, the base of packcall.Function: makes `f(...)` a direct call.
 #pragma once
 
-#include "platform/py.h"
+#include "platform/lock.h"
 
 namespace packcall {
 
@@ -12,6 +12,11 @@ struct Callable {
 };
 
 extern PyTypeObject* callable_type;
+
+inline PyRef target_of(PyObject* callable) {
+  auto read = [&] { return PyRef::borrow(reinterpret_cast<Callable*>(callable)->target); };
+  return with_locked(callable, read);
+}
 
 bool add_callable_type(PyObject* module);
 // Before Python 3.12 a subclass does not inherit the vectorcall flag.

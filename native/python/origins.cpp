@@ -10,6 +10,7 @@ thread_local Origins* last_reply = nullptr;  // set while a convert_reply wants 
 }  // namespace
 
 void Origins::note(PyObject* value, PyObject* origin) {
+  Locked locked(mutex_);
   if (notes_.empty()) {
     previous_ = nullptr;
     next_ = std::exchange(first_, this);
@@ -19,9 +20,11 @@ void Origins::note(PyObject* value, PyObject* origin) {
 }
 
 void Origins::clear() {
-  // First, as a value's finalizer may look something up.
-  (previous_ ? previous_->next_ : first_) = next_;
-  if (next_) next_->previous_ = previous_;
+  {  // First, as a value's finalizer may look something up.
+    Locked locked(mutex_);
+    (previous_ ? previous_->next_ : first_) = next_;
+    if (next_) next_->previous_ = previous_;
+  }
   index_.reset();
   notes_.truncate(0);
 }
@@ -34,21 +37,22 @@ void Origins::offer_as_reply() {
   last_reply = kept;
 }
 
-PyObject* Origins::find(PyObject* value) {
+PyRef Origins::find(PyObject* value) {
+  Locked locked(mutex_);
   for (Origins* each = first_; each; each = each->next_) {
     if (!each->index_) each->index_ = std::make_unique<decltype(index_)::element_type>();
     auto& index = *each->index_;
     for (size_t i = index.size(); i < each->notes_.size(); ++i) {
       index.emplace(each->notes_[i].value.get(), each->notes_[i].origin.get());
     }
-    if (auto found = index.find(value); found != index.end()) return found->second;
+    if (auto found = index.find(value); found != index.end()) return PyRef::borrow(found->second);
   }
-  return nullptr;
+  return {};
 }
 
 PyObject* origin_of(PyObject*, PyObject* value) {
-  PyObject* origin = Origins::find(value);
-  return Py_NewRef(origin ? origin : Py_None);
+  PyRef origin = Origins::find(value);
+  return origin ? origin.release() : Py_NewRef(Py_None);
 }
 
 PyObject* convert_reply(PyObject*, PyObject* args) {

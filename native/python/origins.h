@@ -1,8 +1,8 @@
 // Remembers which Java type a dict or a string was, so that a hint can tell a union's cases apart
-// while every other receiver gets the plain value. Needs the GIL.
+// while every other receiver gets the plain value.
 #pragma once
 
-#include "platform/py.h"
+#include "platform/lock.h"
 #include "wire/small_vector.h"
 
 #include <memory>
@@ -24,8 +24,8 @@ class Origins {
   void note(PyObject* value, PyObject* origin);
   // For a reply, whose message ends before its value is converted; see convert_reply.
   void offer_as_reply();
-  // Borrowed; null if no live message has a note on `value`.
-  static PyObject* find(PyObject* value);
+  // Empty if no live message has a note on `value`.
+  static PyRef find(PyObject* value);
 
  private:
   struct Note {
@@ -35,6 +35,7 @@ class Origins {
 
   void clear();
 
+  static inline Mutex mutex_;  // for the list, and the notes and index of each one in it
   static inline Origins* first_ = nullptr;  // of those that have notes
   Origins *next_, *previous_;
   SmallVector<Note, 2> notes_;

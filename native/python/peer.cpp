@@ -60,13 +60,14 @@ PyObject* peer_run_as_call(PyObject* self, PyObject* args) {
 }
 
 PyObject* peer_at_crossings(PyObject* self, PyObject* action) {
-  PyRef earlier = std::exchange(as_peer(self)->state->crossing_action,
-                                action == Py_None ? PyRef() : PyRef::borrow(action));
+  PyRef swapped = PyRef::borrow(action == Py_None ? nullptr : action);
+  Locked locked(as_peer(self)->state->mutex);
+  std::swap(as_peer(self)->state->crossing_action, swapped);
   Py_RETURN_NONE;
 }
 
 PyObject* peer_drop_exports(PyObject* self, PyObject*) {
-  HandleTable dropped = std::exchange(as_peer(self)->state->exports, {});
+  as_peer(self)->state->exports.clear();
   Py_RETURN_NONE;
 }
 
@@ -80,8 +81,8 @@ PyObject* peer_hold_java(PyObject* self, PyObject* wanted) {
 PyObject* peer_drop_if_unloaded(PyObject* self, PyObject*) {
   PeerState& state = *as_peer(self)->state;
   if (!state.transport || !state.transport->is_unloaded()) Py_RETURN_FALSE;
-  HandleTable dropped = std::exchange(state.exports, {});
-  if (!std::exchange(state.abandoned, true)) Py_DECREF(self);  // Java's reference
+  state.exports.clear();
+  if (!state.abandoned.exchange(true)) Py_DECREF(self);  // Java's reference
   Py_RETURN_TRUE;
 }
 
@@ -111,8 +112,11 @@ PyType_Spec peer_spec = {"packcall._native.Peer", sizeof(Peer), 0,
 void java_ref_dealloc(PyObject* self) {
   JavaRef* ref = as_java_ref(self);
   Peer* peer = ref->peer;
-  peer->state->releases.push_back({ref->id, ref->times_sent_home});
-  peer->state->has_releases.store(true, std::memory_order_relaxed);
+  {
+    Locked locked(peer->state->mutex);
+    peer->state->releases.push_back({ref->id, ref->times_sent_home});
+    peer->state->any_releases.store(true, std::memory_order_relaxed);
+  }
   free_instance(self);
   Py_DECREF(peer->object());
 }

@@ -39,13 +39,15 @@ struct Release {
 
 struct PeerState {
   HandleTable exports;
+  Mutex mutex;                    // for the releases, each JavaRef's count, and the crossing action
   std::vector<Release> releases;  // ride on the next message
-  std::atomic<bool> has_releases{false};
+  std::atomic<bool> any_releases{false};
+  bool has_releases() const { return any_releases.load(std::memory_order_relaxed); }
   std::unique_ptr<Transport> transport;        // given by the host that made the peer
   unsigned fork_depth = packcall::fork_depth;  // of the process that it was made in
   PyRef crossing_action;
   bool shares_addresses = false;
-  bool abandoned = false;
+  std::atomic<bool> abandoned{false};
 };
 
 // packcall._native.Peer. Its Python subclass supplies everything that is rare or slow.

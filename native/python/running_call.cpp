@@ -2,7 +2,37 @@
 
 #include "platform/libraries.h"
 
+#include <unordered_set>
+
 namespace packcall {
+namespace {
+
+[[maybe_unused]] PyFrameObject* as_frame(const PyRef& frame) {
+  return reinterpret_cast<PyFrameObject*>(frame.get());
+}
+
+// Whether what was planned for one stack holds for the other. With no GIL the thread has run on
+// meanwhile, so it must do that it is in the same function, and in no module that is new.
+bool is_alike(const std::vector<PyRef>& planned, const std::vector<PyRef>& now) {
+  if (planned.empty() || now.empty()) return planned.empty() && now.empty();
+#ifdef Py_GIL_DISABLED
+  // The frames keep these alive.
+  auto part = [](auto get, const PyRef& frame) -> void* {
+    return PyRef::take(reinterpret_cast<PyObject*>(get(as_frame(frame)))).get();
+  };
+  std::unordered_set<void*> modules;
+  for (const PyRef& frame : planned) modules.insert(part(PyFrame_GetGlobals, frame));
+  auto is_known = [&](const PyRef& frame) {
+    return modules.count(part(PyFrame_GetGlobals, frame));
+  };
+  return part(PyFrame_GetCode, planned[0]) == part(PyFrame_GetCode, now[0]) &&
+         std::all_of(now.begin(), now.end(), is_known);
+#else
+  return planned[0].get() == now[0].get();
+#endif
+}
+
+}  // namespace
 
 RunningCall* RunningCall::find(Peer* peer, uint32_t id) {
   RunningCall* call = first_;
@@ -11,42 +41,70 @@ RunningCall* RunningCall::find(Peer* peer, uint32_t id) {
 }
 
 PyObject* RunningCall::caller(PyObject*, PyObject*) {
+  Locked locked(mutex_);
   RunningCall* call = first_;
   while (call && call->state_ != PyThreadState_Get()) call = call->next_;
   return Py_NewRef(call ? call->peer_->object() : Py_None);
 }
 
-PyRef RunningCall::innermost_frame() const {
-  // A finalizer could let the other thread go on while its frame is being looked at.
-  bool collects = PyGC_Disable();
-  auto* frame = reinterpret_cast<PyObject*>(PyThreadState_GetFrame(state_));
-  if (collects) PyGC_Enable();
-  return frame ? PyRef::take(frame) : PyRef::borrow(Py_None);
+void RunningCall::add_frames(Frames& frames) const {
+  PyFrameObject* frame = PyThreadState_GetFrame(state_);
+  for (; frame && frame != caller_; frame = PyFrame_GetBack(frame)) {
+    frames.push_back(PyRef::take(reinterpret_cast<PyObject*>(frame)));
+  }
+  Py_XDECREF(frame);
 }
 
 PyObject* RunningCall::cancel(Peer* peer, uint32_t id, PyObject* exception_type, PyObject* plan) {
-  RunningCall* call = find(peer, id);
-  if (!call) return PyLong_FromLong(0);
-  unsigned long thread = call->state_->thread_id;
-  if (std::exchange(call->raised_on_return_, false)) return PyLong_FromUnsignedLong(thread);
+  PyRef answer;
+  for (int tries = kHasGil ? 1 : 16; tries > 0; --tries) {
+    if (try_cancel(peer, id, exception_type, plan, answer)) return answer.release();
+  }
+  return PyLong_FromLong(0);
+}
 
-  PyRef frame = call->innermost_frame();
-  PyRef caller =
-      PyRef::borrow(call->caller_ ? reinterpret_cast<PyObject*>(call->caller_) : Py_None);
-  PyRef when = PyRef::take(PyObject_CallFunctionObjArgs(plan, frame.get(), caller.get(), nullptr));
-  if (!when) return nullptr;
-  call = find(peer, id);  // planning may have let it run on
-  if (!call || call->raised_on_return_ || call->innermost_frame().get() != frame.get()) {
-    return PyLong_FromLong(0);
+// False if the call has moved on since it was looked at.
+bool RunningCall::try_cancel(Peer* peer, uint32_t id, PyObject* exception_type, PyObject* plan,
+                             PyRef& answer) {
+  auto give = [&](unsigned long thread) {
+    answer = PyRef::take(PyLong_FromUnsignedLong(thread));
+    return true;
+  };
+  Frames planned, now;
+  {
+    Locked locked(mutex_);
+    RunningCall* call = find(peer, id);
+    if (!call) return give(0);
+    if (std::exchange(call->raised_on_return_, false)) return give(call->state_->thread_id);
+    OthersStopped stopped;
+    call->add_frames(planned);
   }
-  if (!call->exception_type_) call->exception_type_ = PyRef::borrow(exception_type);
-  if (when.get() != Py_True) {
-    if (when.get() != Py_False) call->raise_on_return(std::move(when));
-    return PyLong_FromLong(0);
+  PyRef stack = PyRef::take(PyTuple_New(planned.size()));
+  for (size_t i = 0; stack && i < planned.size(); ++i) {
+    PyTuple_SET_ITEM(stack.get(), i, Py_NewRef(planned[i].get()));
   }
-  PyRef no_longer_awaited = std::move(call->awaited_frame_);
-  call->raise_now(exception_type);
-  return PyLong_FromUnsignedLong(thread);
+  PyRef when = PyRef::take(stack ? PyObject_CallOneArg(plan, stack.get()) : nullptr);
+  if (!when) return true;
+
+  PyRef no_longer_awaited;
+  Locked locked(mutex_);
+  RunningCall* call = find(peer, id);
+  if (!call || call->raised_on_return_) return give(0);
+  {
+    OthersStopped stopped;
+    call->add_frames(now);
+    if (!is_alike(planned, now)) return false;
+    if (!call->exception_type_) call->exception_type_ = PyRef::borrow(exception_type);
+    if (when.get() == Py_False) return give(0);
+    no_longer_awaited = std::move(call->awaited_frame_);
+    if (when.get() == Py_True) {
+      call->raise_now(exception_type);
+      return give(call->state_->thread_id);
+    }
+  }
+  call->awaited_frame_ = std::move(when);
+  call->watch_returns();
+  return give(0);
 }
 
 void RunningCall::raise_now(PyObject* exception_type) {
@@ -60,22 +118,26 @@ void RunningCall::raise_now(PyObject* exception_type) {
 }
 
 // Where the thread has a profiler of its own, asking again must do.
-void RunningCall::raise_on_return(PyRef frame) {
+void RunningCall::watch_returns() {
   static auto* set_profile =
       find_function<int(PyThreadState*, Py_tracefunc, PyObject*)>("_PyEval_SetProfile");
-  PyRef earlier = std::exchange(awaited_frame_, std::move(frame));
   if (set_profile && !state_->c_profilefunc && set_profile(state_, on_profile_event, nullptr) < 0) {
     PyErr_Clear();
   }
 }
 
 int RunningCall::on_profile_event(PyObject*, PyFrameObject* frame, int event, PyObject* result) {
-  for (RunningCall* call = first_; call && event == PyTrace_RETURN; call = call->next_) {
+  if (event != PyTrace_RETURN) return 0;
+  PyRef returned, exception_type;
+  std::unique_lock locked(mutex_);
+  for (RunningCall* call = first_; call; call = call->next_) {
     if (call->awaited_frame_.get() != reinterpret_cast<PyObject*>(frame)) continue;
-    call->awaited_frame_.reset();
+    returned = std::move(call->awaited_frame_);
     if (!result) return 0;  // its own exception is on the way
     call->raised_on_return_ = true;
-    PyErr_SetNone(call->exception_type_.get());
+    exception_type = PyRef::borrow(call->exception_type_.get());
+    locked.unlock();
+    PyErr_SetNone(exception_type.get());
     return -1;
   }
   return 0;

@@ -11,11 +11,9 @@ namespace packcall {
 class RunningCall {
  public:
   RunningCall(Peer* peer, uint32_t id)
-      : peer_(peer),
-        id_(id),
-        state_(PyThreadState_Get()),
-        caller_(PyEval_GetFrame()),
-        next_(first_) {
+      : peer_(peer), id_(id), state_(PyThreadState_Get()), caller_(PyEval_GetFrame()) {
+    Locked locked(mutex_);
+    next_ = first_;
     if (next_) next_->previous_ = this;
     first_ = this;
   }
@@ -24,10 +22,13 @@ class RunningCall {
 
   // From here on nothing is raised in it.
   void end() {
+    if (!peer_) return;
+    {
+      Locked locked(mutex_);
+      (previous_ ? previous_->next_ : first_) = next_;
+      if (next_) next_->previous_ = previous_;
+    }
     Peer* peer = std::exchange(peer_, nullptr);
-    if (!peer) return;
-    (previous_ ? previous_->next_ : first_) = next_;
-    if (next_) next_->previous_ = previous_;
     if (exception_type_) withdraw(peer);
   }
 
@@ -41,11 +42,17 @@ class RunningCall {
  private:
   static RunningCall* find(Peer* peer, uint32_t id);
   static int on_profile_event(PyObject*, PyFrameObject* frame, int event, PyObject* result);
-  PyRef innermost_frame() const;
-  void raise_on_return(PyRef frame);
+  using Frames = std::vector<PyRef>;
+  // Innermost first. The other threads must be stopped.
+  void add_frames(Frames& frames) const;
+  static bool try_cancel(Peer* peer, uint32_t id, PyObject* exception_type, PyObject* plan,
+                         PyRef& answer);
+  void watch_returns();
   void raise_now(PyObject* exception_type);
   void withdraw(Peer* peer);
 
+  // For the list, and all that another thread reads or sets in a listed call.
+  static inline Mutex mutex_;
   static inline RunningCall* first_ = nullptr;
   Peer* peer_;
   uint32_t id_;
@@ -54,7 +61,7 @@ class RunningCall {
   PyFrameObject* caller_;
   PyRef exception_type_;
   PyRef awaited_frame_;
-  RunningCall* next_;
+  RunningCall* next_ = nullptr;
   RunningCall* previous_ = nullptr;
 };
 

@@ -16,7 +16,7 @@ enum TypeCode : uint8_t {
 };
 constexpr int32_t kCpu = 1;
 
-bool numpy_loaded = false;
+std::atomic<bool> numpy_loaded{false};
 
 PyArrayObject* as_array(PyObject* value) { return reinterpret_cast<PyArrayObject*>(value); }
 
@@ -66,7 +66,11 @@ void write_descriptor(const TensorHead& head, ExtentOf extent_of, const char* fi
 
 }  // namespace
 
-bool load_numpy() { return numpy_loaded || (numpy_loaded = _import_array() == 0); }
+// Two threads may both load it, and then write the same addresses.
+bool load_numpy() {
+  if (!numpy_loaded && _import_array() == 0) numpy_loaded = true;
+  return numpy_loaded;
+}
 
 bool is_plain_array(PyObject* value) { return numpy_loaded && PyArray_CheckExact(value); }
 
@@ -133,7 +137,10 @@ PyRef read_tensor(Peer* peer, PyRef ref, Reader in) {
   long long bytes = head.bits / 8;
   for (int axis = 0; valid && axis < head.rank; ++axis) {
     shape[axis] = in.get<int64_t>();
-    valid = shape[axis] >= 0 && !__builtin_mul_overflow(bytes, shape[axis], &bytes);
+    // Dividing is slow, and only a huge tensor needs it.
+    bool is_small = (bytes | shape[axis]) < INT32_MAX;
+    valid = shape[axis] >= 0 && (is_small || !bytes || shape[axis] <= LLONG_MAX / bytes);
+    if (valid) bytes *= shape[axis];
   }
   if (!valid) return fail(PyExc_ValueError, "malformed message: bad tensor descriptor");
 
@@ -142,7 +149,8 @@ PyRef read_tensor(Peer* peer, PyRef ref, Reader in) {
     // Addresses mean nothing across processes: the peer maps the file and checks the bounds.
     const uint8_t* file = in.take(head.file_length);
     ref = PyRef::take(PyObject_CallMethod(peer->object(), "map_tensor", "Os#KL", ref.get(), file,
-                                          Py_ssize_t{head.file_length}, head.address, bytes));
+                                          Py_ssize_t{head.file_length}, uint64_t{head.address},
+                                          bytes));
     if (!ref) return {};
     PyRef address = PyRef::take(PyObject_GetAttrString(ref.get(), "address"));
     if (!address) return {};

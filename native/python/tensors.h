@@ -8,7 +8,8 @@
 namespace packcall {
 
 // The fixed part of a tensor's entry. `rank` extents follow, then `file_length` bytes of name.
-struct __attribute__((packed, may_alias)) TensorHead {
+#pragma pack(push, 1)
+struct [[gnu::may_alias]] TensorHead {
   uint8_t type_code;  // as in DLPack
   uint8_t bits;
   uint8_t read_only;
@@ -18,6 +19,7 @@ struct __attribute__((packed, may_alias)) TensorHead {
   uint32_t file_length;
   uint64_t address;  // an offset, when a file is named
 };
+#pragma pack(pop)
 static_assert(sizeof(TensorHead) == 24);
 
 // True for numpy.ndarray itself, once numpy's C API has been loaded.

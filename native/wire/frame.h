@@ -48,7 +48,8 @@ enum HandleKind : uint8_t {
   kToken,
 };
 
-struct __attribute__((packed, may_alias)) Header {
+#pragma pack(push, 1)
+struct [[gnu::may_alias]] Header {
   uint8_t kind;
   uint8_t flags;
   uint16_t keywords;
@@ -57,6 +58,7 @@ struct __attribute__((packed, may_alias)) Header {
   uint32_t call_id;
   uint32_t trailer;
 };
+#pragma pack(pop)
 static_assert(sizeof(Header) == 24);
 
 // Reads within bounds. After a read past the end, ok() is false and every read gives zero.
@@ -188,7 +190,7 @@ class Writer {
   bool ok() const { return ok_; }
 
  private:
-  __attribute__((noinline)) bool grow(size_t count) {
+  [[gnu::noinline]] bool grow(size_t count) {
     if (count > kMaxMessageBytes - size_) return ok_ = false;
     size_t capacity = std::min(kMaxMessageBytes, std::max(size_ + count, capacity_ * 2));
     auto* larger = static_cast<uint8_t*>(std::realloc(spilled_ ? data_ : nullptr, capacity));

@@ -40,7 +40,7 @@ class SmallVector {
  private:
   T* inline_items() { return reinterpret_cast<T*>(storage_); }
 
-  __attribute__((noinline)) void grow() {
+  [[gnu::noinline]] void grow() {
     auto* larger = static_cast<T*>(operator new(2 * capacity_ * sizeof(T)));
     std::uninitialized_move(begin(), end(), larger);
     destroy();
@@ -48,7 +48,7 @@ class SmallVector {
     capacity_ *= 2;
   }
 
-  __attribute__((noinline)) void destroy() {
+  [[gnu::noinline]] void destroy() {
     std::destroy(begin(), end());
     if (items_ != inline_items()) operator delete(items_);
   }

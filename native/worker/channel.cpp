@@ -19,6 +19,16 @@ using Clock = std::chrono::steady_clock;
 
 // The two sides take turns. A message longer than a chunk goes piece by piece, each but the last
 // answered by an empty post.
+//
+// The ordering relies on no processor's own, as Arm's is weak:
+// - The chunk and the size are plain memory. A post is a release and the load that sees it an
+//   acquire, so the reader sees all that was written before it; and the reader's next post orders
+//   its reads before the chunk is written again.
+// - A sleeper stores its flag and then loads the posts; a writer stores the posts and then loads
+//   the flag. One must see the other, which release and acquire do not promise: all four are
+//   sequentially consistent here, and volatile in Java. Against that, HotSpot and C++ compilers use
+//   the same instructions, on Arm stlr and ldar.
+// - The yield times only advise, so they are relaxed.
 struct Mailbox {
   struct alignas(64) Side {
     std::atomic<uint32_t> posts;
@@ -35,6 +45,7 @@ struct Mailbox {
   alignas(64) uint8_t chunk[kChunkBytes];
 };
 static_assert(offsetof(Mailbox, chunk) == 320);
+static_assert(std::atomic<uint32_t>::is_always_lock_free, "a lock would be this process's alone");
 
 // Used by one thread at a time. It sends and receives without the GIL; false means that the wait
 // has ended with no message.
@@ -153,7 +164,12 @@ Channel* as_channel(PyObject* capsule) {
 }
 
 void run_crossing_action(Peer* peer) {
-  PyRef action = PyRef::borrow(peer->state->crossing_action.get());
+  PyRef action;
+  {
+    Locked locked(peer->state->mutex);
+    action = PyRef::borrow(peer->state->crossing_action.get());
+  }
+  if (!action) return;
   PyRef cancellation;
   while (!PyRef::take(PyObject_CallNoArgs(action.get()))) {
     if (cancellation || PyErr_ExceptionMatches(PyExc_Exception)) {
@@ -171,14 +187,14 @@ void run_crossing_action(Peer* peer) {
 // Sends `message` if it is not empty, and answers calls until something else arrives in its place.
 bool converse(Peer* peer, Channel& channel, Writer& message) {
   while (!channel.is_broken) {
-    if (peer->state->crossing_action) run_crossing_action(peer);
+    run_crossing_action(peer);
     {
       WithoutGil unlocked;
       if (message.size() > 0 && !channel.send(message)) break;
       message.shrink();
       if (!channel.receive(message)) break;
     }
-    if (peer->state->crossing_action) run_crossing_action(peer);
+    run_crossing_action(peer);
     if (message.data()[0] == kReturn || message.data()[0] == kRaise) return true;
     dispatch(peer, current_thread(), message.data(), message.size(), message);
     // A forked child that returns from a call must not answer it.
@@ -294,6 +310,7 @@ PyObject* watch_parent(PyObject*, PyObject* args) {
   int lifeline;
   const char *first, *second;
   if (!PyArg_ParseTuple(args, "i(yy)", &lifeline, &first, &second)) return nullptr;
+  if (!lead_own_group()) return fail(PyExc_OSError, "a worker cannot lead a group of processes");
   std::thread([lifeline, first = std::string(first), second = std::string(second)] {
     for (Doorbell parent(lifeline); parent.wait() != Doorbell::kClosed;) {
     }

@@ -1,5 +1,5 @@
-// The transport to a JVM in another process: a mailbox in shared memory, with a Unix socket as its
-// doorbell. Channel.java is the other end.
+// The transport to a JVM in another process: a mailbox in shared memory, with a Unix socket or a
+// named pipe as its doorbell. Channel.java is the other end.
 #pragma once
 
 #include "python/peer.h"
@@ -22,8 +22,8 @@ PyObject* map_file(PyObject* module, PyObject* args);
 // Python: make_private(address, size). Replaces a whole shared mapping by zeros of this process's.
 PyObject* make_private(PyObject* module, PyObject* args);
 
-// Python: watch_parent(fd, folders). When `fd` reaches its end the JVM is gone: the folders are
-// removed and the process group is killed, even if the GIL is stuck.
+// Python: watch_parent(fd, folders). Makes this process lead a group. When `fd` reaches its end the
+// JVM is gone: the folders are removed and the process group is killed, even if the GIL is stuck.
 PyObject* watch_parent(PyObject* module, PyObject* args);
 
 }  // namespace packcall

@@ -5,6 +5,7 @@ import dataclasses
 import re
 import sys
 import threading
+import traceback
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,8 @@ def cancelled_at(step, work):
 
     def trace(frame, event, _arg):
         nonlocal allowed
-        if event == "line" and cancellation.plan(frame, caller) is True:
+        stack = [each for each, _ in traceback.walk_stack(frame)]
+        if event == "line" and cancellation.plan(stack[: stack.index(caller)]) is True:
             allowed += 1
             if allowed == step:
                 raise CallCancelled

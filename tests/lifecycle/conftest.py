@@ -21,7 +21,7 @@ TIME_LIMIT = 120
 _LEADS_TO_A_PYTHON = ("PYTHON", "CLASSPATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PACKCALL_PYTHON")
 _TROUBLE = re.compile(
     "WARNING in native method|FATAL ERROR in native|WARNING: JNI|A fatal error has been"
-    "|Fatal Python error|AddressSanitizer|: runtime error:"
+    "|Fatal Python error|AddressSanitizer|ThreadSanitizer|: runtime error:"
 )
 _RUN_MAIN = """
 import sys, jpype
@@ -31,6 +31,7 @@ jpype.JClass(sys.argv[1]).main(sys.argv[2:])
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "everywhere: the quick matrix runs it on each runtime")
+    config.addinivalue_line("markers", "posix: uses signals, forks or locales, which Windows lacks")
     config.addinivalue_line("markers", "extras: needs more than packcall's own dependencies")
 
 
@@ -62,6 +63,9 @@ class Process:
 
     def _read(self):
         return [file.read_text("utf-8", "replace") for file in self._files]
+
+    def output(self):
+        return self._read()[0]
 
     def signal_when(self, text, number):
         deadline = time.monotonic() + TIME_LIMIT

@@ -31,6 +31,7 @@ class TestRepeatedly:
     def test_system_exit(self, launch, host, repeat):
         check_tidy(launch.program(host, "Exits", "exit").finish(7))
 
+    @pytest.mark.posix
     def test_sigterm(self, launch, host, repeat):
         if host == "java":
             process = launch.java("Exits", "wait")
@@ -57,6 +58,7 @@ def test_closing_twice_in_a_shutdown_hook(launch, host):
     assert "closed twice" in done.out
 
 
+@pytest.mark.posix
 def test_ctrl_c_ends_the_java_host(launch):
     check_tidy(launch.java("Exits", "wait").signal_when("ready", signal.SIGINT).finish(130))
 
@@ -94,6 +96,7 @@ def test_jpypes_shutdown_leaves_python_running(launch):
 
 
 @pytest.mark.everywhere
+@pytest.mark.posix
 def test_a_forked_child_is_told_to_spawn_and_spawning_works(launch, host):
     script = """
         import math, multiprocessing, os, sys, jpype, packcall
@@ -116,6 +119,7 @@ def test_a_forked_child_is_told_to_spawn_and_spawning_works(launch, host):
     assert launch.script(host, script).finish().lines == ["True", "True", "0 3", "[6, 24]"]
 
 
+@pytest.mark.posix
 def test_a_forked_child_obeys_sigterm_from_its_first_moment(launch, host):
     script = """
         import multiprocessing, signal, time

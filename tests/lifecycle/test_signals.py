@@ -51,6 +51,7 @@ packcall.start_jvm()
     assert launch.python(script + WHILE_FAULTING.format("")).finish().lines[-1] == "alive"
 
 
+@pytest.mark.posix
 def test_an_ignored_handler_is_a_warning_once(launch, host):
     script = """
         import signal, warnings
@@ -81,6 +82,7 @@ def test_under_pytest(launch, place):
     assert "1 passed" in done.finish().out
 
 
+@pytest.mark.posix
 def test_python_code_cannot_take_sigterm_from_the_java_host(launch):
     script = """
         import signal, time
@@ -97,6 +99,7 @@ def test_python_code_cannot_take_sigterm_from_the_java_host(launch):
     ["time.sleep(600)", "packcall.Function.convertFunc(Waits.asleep)()", "Waits.asleep()"],
     ids=["asleep", "in a packed call", "in a JPype call"],
 )
+@pytest.mark.posix
 def test_ctrl_c_in_the_python_host(launch, wait):
     script = f"""
         import time, jpype
@@ -115,6 +118,7 @@ def test_ctrl_c_in_the_python_host(launch, wait):
     assert done.lines == ["waiting", "finally", "interrupted False"]
 
 
+@pytest.mark.posix
 def test_sigterm_kills_the_python_host_as_it_kills_python(launch):
     process = launch.script("python", "import jpype; jpype.JClass('Waits').asleep()")
     assert process.signal_when("waiting", signal.SIGTERM).finish(-signal.SIGTERM).lines == [

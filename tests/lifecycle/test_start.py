@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -13,6 +14,7 @@ import pytest
 import packcall._native
 
 PREFIX = ascii(sys.prefix)
+SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 
 INSTALLATION = "import packcall._hosts.embedded.installation as i"
 
@@ -21,14 +23,14 @@ INSTALLATION = "import packcall._hosts.embedded.installation as i"
 def bare(tmp_path_factory):
     """An environment without packcall."""
     folder = tmp_path_factory.mktemp("bare")
-    venv.create(folder, symlinks=True)
+    venv.create(folder, symlinks=os.name != "nt")
     return folder
 
 
 def borrowing_venv(folder, startup=""):
     """An environment of its own that sees this one's packages, and runs a line as it starts."""
-    venv.create(folder, symlinks=True)
-    packages = next(folder.glob("lib/python*/site-packages"))
+    venv.create(folder, symlinks=os.name != "nt")
+    packages = next(folder.rglob("site-packages"))
     line = f"import site; site.addsitedir({sysconfig.get_path('purelib')!a}); {startup}\n"
     (packages / "borrow.pth").write_text(line)
     return folder
@@ -42,7 +44,7 @@ def test_plain_java_runs_the_chosen_environment(launch, bare):
         subprocess.run([sys.executable, "-c", "import sys; print(ascii(sys.prefix))"])
         print("é€😀")
     """
-    path = f"{bare / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    path = f"{bare / SCRIPTS}{os.pathsep}{os.environ['PATH']}"
     done = launch.script("java", script, PATH=path, VIRTUAL_ENV=bare).finish()
     assert done.lines == [f"{PREFIX} True False", PREFIX, "é€😀"]
 
@@ -55,8 +57,8 @@ def test_the_first_setting_wins(launch, bare, winner):
     chosen = borrowing_venv(launch.folder / (".venv" if winner == ".venv" else "an env é"))
     settings = {**dict.fromkeys(order[order.index(winner) :], bare), winner: chosen}
     if settings.pop(".venv", None) == bare:
-        (launch.folder / ".venv").symlink_to(bare)
-    settings["PATH"] /= "bin"
+        venv.create(launch.folder / ".venv", symlinks=os.name != "nt")
+    settings["PATH"] /= SCRIPTS
     done = launch.java("Starts", "printPrefix", python=None, LC_ALL="C.UTF-8", **settings).finish()
     assert done.lines[0] == ascii(str(chosen))
 
@@ -86,6 +88,7 @@ def jar_in_an_ascii_path(launch):
     launch.jar = shutil.copy(launch.jar, launch.folder)
 
 
+@pytest.mark.posix
 def test_the_c_locale(launch, host, jar_in_an_ascii_path):
     if not sys.prefix.isascii():
         if host == "java":
@@ -101,6 +104,7 @@ def test_the_c_locale(launch, host, jar_in_an_ascii_path):
     assert launch.script(host, script, LC_ALL="C").finish().lines == ["é€😀"]
 
 
+@pytest.mark.posix
 def test_a_path_that_the_locale_cannot_spell(launch, jar_in_an_ascii_path):
     chosen = borrowing_venv(launch.folder / "é")
     done = launch.java("Starts", "printFailure", python=None, VIRTUAL_ENV=chosen, LC_ALL="C")
@@ -128,9 +132,9 @@ def test_a_decimal_comma_locale(launch, host, german):
     ("setting", "expected"),
     [
         ("missing/python", "does not exist"),
-        (".", "no working bin/python"),
-        ("stdout.txt", "is not executable"),
-        (shutil.which("true"), "is not a Python 3.10 or later"),
+        (".", f"no working {SCRIPTS}{os.sep}python"),
+        pytest.param("stdout.txt", "is not executable", marks=pytest.mark.posix),
+        (shutil.which("hostname" if os.name == "nt" else "true"), "is not a Python 3.10 or later"),
         ("bare", "-m pip install ."),
         ("import packcall._native as n; n.PROTOCOL = 0", "speaks protocol 0"),
         (
@@ -153,7 +157,7 @@ def test_a_bad_interpreter_is_explained_and_another_can_follow(launch, bare, set
 
 def test_no_interpreter_at_all(launch):
     out = launch.java("Starts", "printFailure", python=None, PATH=launch.folder).finish().out
-    assert "PACKCALL_PYTHON, VIRTUAL_ENV, CONDA_PREFIX, ./.venv and python3 on PATH" in out
+    assert "PACKCALL_PYTHON, VIRTUAL_ENV, CONDA_PREFIX, ./.venv and python" in out
 
 
 def test_one_interpreter_for_each_process(launch, host):
@@ -184,7 +188,7 @@ def test_starting_the_jvm_on_a_thread_and_again(launch):
     [
         ("", {"JAVA_HOME": "/nowhere"}, "set JAVA_HOME"),
         ("['missing.jar']", {}, "missing.jar does not exist"),
-        ("['\\xe9']", {"LC_ALL": "C"}, "set LC_ALL=C.UTF-8"),
+        pytest.param("['\\xe9']", {"LC_ALL": "C"}, "set LC_ALL=C.UTF-8", marks=pytest.mark.posix),
         ("options=['Xmx1g']", {}, "does not start with '-'"),
         ("options=['-Xnonsense']", {}, "Check the options"),
     ],
@@ -220,7 +224,27 @@ def test_doctor_gives_the_fixes(launch):
 
 def test_another_operating_system_is_refused(launch):
     done = launch.java("Starts", "printFailure", options=["-Dos.name=Plan 9"]).finish()
-    assert "runs on Linux, and this is Plan 9" in done.out
+    assert "macOS and Windows, and this is Plan 9" in done.out
+
+
+def test_what_windows_lacks_is_refused_by_name(launch):
+    """Elsewhere Java is told that it is on Windows, and Python is not."""
+    done = launch.java("Starts", "refuseWhatWindowsLacks", options=["-Dos.name=Windows 11"])
+    assert done.finish().lines == ["ok refuseWhatWindowsLacks"]
+    if os.name == "nt":
+        for call in ("spawn_jvm()", "connect('socket')"):
+            report = launch.python(f"import packcall; packcall.{call}").finish(1).err
+            assert f"{call.split('(')[0]} needs a Unix socket" in report
+
+
+@pytest.mark.parametrize("killed", ["the JVM", "a worker"])
+def test_no_process_outlives_the_one_above_it(launch, killed):
+    process = launch.java("Starts", "killAWorker" if killed == "a worker" else "holdAFamily")
+    if killed == "the JVM":
+        pids = process.signal_when("family", signal.SIGTERM if os.name == "nt" else 9).output()
+        process.popen.wait(60)
+        process = launch.java("Starts", "awaitTheirEnd", options=[f"-Dpids={pids.strip()}"])
+    assert process.finish().lines[-1].startswith("ok ")
 
 
 def test_the_jar_of_any_release_can_ask_for_the_protocol(launch):

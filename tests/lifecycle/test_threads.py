@@ -1,5 +1,8 @@
 """The scenarios are in java/Threading.java and java/Memory.java."""
 
+import os
+import sysconfig
+
 import pytest
 
 LOCKS = [
@@ -21,6 +24,13 @@ def test_locks_and_stacks(launch, host):
     done = launch.program(host, "Threading", *LOCKS, *STACKS).finish()
     assert done.lines == passed(LOCKS + STACKS)
     assert done.err.count("OpenBLAS is held to one thread") == 1
+
+
+@pytest.mark.everywhere
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_crowd_of_threads(launch, workers):
+    done = launch.java("Crowd", workers, os.getenv("PACKCALL_TEST_SECONDS", "2")).finish()
+    assert done.lines == ["false" if sysconfig.get_config_var("Py_GIL_DISABLED") else "true"]
 
 
 def test_roomy_stacks_leave_openblas_alone(launch, host):

@@ -91,7 +91,7 @@ def check_jni(options, scratch):
 
 def sanitizers(options, scratch):
     interpreter = runtimes.describe(sys.executable)
-    settings = ["cmake.define.PACKCALL_SANITIZE=ON", "install.strip=false"]
+    settings = ["cmake.define.PACKCALL_SANITIZE=address,undefined", "install.strip=false"]
     wheel = matrix["build_wheel"](sys.executable, scratch / "wheel", *settings)
     python = matrix["make_environment"](interpreter, scratch / "sanitized", wheel)
     libraries = [

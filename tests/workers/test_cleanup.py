@@ -56,3 +56,14 @@ def test_a_small_or_full_memory_folder_still_works(jvm, size):
     private = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
     jvm.run("Tensors.largeOnesCrossBothWays", wrapper=[*private, size, jvm.memory])
     jvm.assert_nothing_left()
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    ["Replacement.aWorkerIsRecycledWhenItHasGrown", "Surroundings.aWorkersChildrenEndWithIt"],
+)
+@pytest.mark.slow
+def test_the_forms_for_macos_work_here_too(jvm, scenario):
+    """They ask ps and kill, in place of /proc."""
+    jvm.run(scenario, options=["-Dos.name=Mac OS X"])
+    jvm.assert_nothing_left()

@@ -6,6 +6,7 @@ import argparse
 import os
 import sys
 
+from packcall import _platform
 from packcall._hosts.embedded.find_java import find_java
 from packcall._hosts.embedded.installation import jar_path, own_cxx_runtime
 
@@ -89,4 +90,4 @@ def run(args: argparse.Namespace) -> int:
     except RuntimeError as error:
         print(f"packcall java: {error}", file=sys.stderr)
         return 1
-    os.execve(command[0], command, environment())
+    _platform.become(command, environment())

@@ -17,6 +17,7 @@ from packcall._core.import_hooks import is_importing
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from _thread import LockType
+    from collections.abc import Sequence
     from types import FrameType
 
 _HIDE_FRAMES = True
@@ -51,15 +52,11 @@ def wait(lock: LockType, seconds: float = -1) -> bool:
     return lock.acquire(timeout=seconds)
 
 
-def plan(innermost: FrameType | None, caller: FrameType | None) -> bool | FrameType:
+def plan(frames: Sequence[FrameType]) -> bool | FrameType:
     """True to raise now, a frame to raise as it returns, or False to be asked again.
 
-    `caller` is the frame from which the call was made, and so is no part of it.
+    The call's frames come innermost first.
     """
-    frames = []
-    while innermost is not None and innermost is not caller:
-        frames.append(innermost)
-        innermost = innermost.f_back
     count = _unsafe_count(frames)
     if count == 0:
         return True
@@ -69,7 +66,7 @@ def plan(innermost: FrameType | None, caller: FrameType | None) -> bool | FrameT
     return frames[count - 1]
 
 
-def _unsafe_count(frames: list[FrameType]) -> int:
+def _unsafe_count(frames: Sequence[FrameType]) -> int:
     """How many of the innermost frames must return first."""
     count = 0
     for index, frame in enumerate(frames):

@@ -22,8 +22,9 @@ if TYPE_CHECKING:
     _Target = _native.JavaRef | Callable[..., Any]
     _Decorated = TypeVar("_Decorated")
 
-# id(function) -> (function, arguments). Never changed in place, as tasks share a parent's value.
-_pending: contextvars.ContextVar[dict[int, tuple[Function, tuple[Any, ...]]]] = (
+# (id(function), thread or 0) -> (function, arguments).
+# Never changed in place, as tasks share a parent's value.
+_pending: contextvars.ContextVar[dict[tuple[int, int], tuple[Function, tuple[Any, ...]]]] = (
     contextvars.ContextVar("pending arguments")
 )
 
@@ -151,7 +152,7 @@ class Function(TVMValue, _native.Callable):
         pending = self._take_pending()
         if isinstance(arg, TVMValue) and not isinstance(arg, Function):
             arg = arg.value
-        _pending.set({**_pending.get({}), id(self): (self, (*pending, arg))})
+        _pending.set({**_pending.get({}), self._pending_key(): (self, (*pending, arg))})
         return self
 
     def pushNull(self) -> Function:
@@ -165,10 +166,15 @@ class Function(TVMValue, _native.Callable):
 
     def _take_pending(self) -> tuple[Any, ...]:
         table = _pending.get({})
-        if id(self) not in table:
+        if not table or (own := self._pending_key()) not in table:
             return ()
-        _pending.set({key: entry for key, entry in table.items() if key != id(self)})
-        return table[id(self)][1]
+        _pending.set({key: entry for key, entry in table.items() if key != own})
+        return table[own][1]
+
+    def _pending_key(self) -> tuple[int, int]:
+        """Where new threads begin with a copy of the context, they must not get the arguments."""
+        is_inherited = getattr(sys.flags, "thread_inherit_context", False)
+        return id(self), _thread.get_native_id() if is_inherited else 0
 
     def invoke(self) -> TVMValue:
         """Calls with the pending arguments, which are used up even if the call fails."""

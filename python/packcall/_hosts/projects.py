@@ -90,7 +90,8 @@ def _build(tool: str, folder: Path, *arguments: str) -> None:
 def _tool(name: str, folder: Path) -> list[str]:
     """The project's wrapper script, which a subproject has in a folder above; else from PATH."""
     for parent in (folder, *folder.parents):
-        if (wrapper := parent / f"{name}w").is_file():
+        wrappers = (parent / f"{name}w{suffix}" for suffix in _platform.WRAPPER_SUFFIXES)
+        if wrapper := next(filter(Path.is_file, wrappers), None):
             return [str(wrapper)] if os.access(wrapper, os.X_OK) else ["sh", str(wrapper)]
         if (parent / ".git").exists():
             break

@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from packcall._platform import cpu_quota
 from packcall.models._columns import Column
 from packcall.models._errors import LoadError
 from packcall.models._tensors import Feed, Fetch
@@ -83,8 +84,9 @@ def thread_count(option: str, count: int | None) -> int:
 
 
 def threads_or_share(count: int | None) -> int:
-    """The option ``threads``, or else Java's threadsPerWorker."""
-    return thread_count("threads", count) or int(os.environ.get("PACKCALL_THREADS", "0"))
+    """The option ``threads``, or else Java's threadsPerWorker, or else the container's limit."""
+    share = int(os.environ.get("PACKCALL_THREADS", "0"))
+    return thread_count("threads", count) or share or cpu_quota()
 
 
 class Runtime(abc.ABC):

@@ -6,7 +6,7 @@ from __future__ import annotations
 import os
 import sys
 
-from packcall import _platform
+from packcall import _native
 from packcall._core.import_hooks import when_imported
 
 _GUARDED = True
@@ -35,19 +35,7 @@ def hold_to_one_thread() -> None:
 def _limit_loaded_copies() -> None:
     import ctypes
 
-    try:
-        paths = [path for path in _platform.loaded_files() if "openblas" in path]
-    except NotImplementedError as refusal:
-        import warnings
-
-        warnings.warn(
-            f"{refusal}. numpy is already loaded, and its OpenBLAS can overflow a Java thread's "
-            "stack: run java with -Xss8m, or set OPENBLAS_NUM_THREADS=1",
-            RuntimeWarning,
-            stacklevel=2,
-        )
-        return
-    for path in paths:
+    for path in (path for path in _native.loaded_libraries() if "openblas" in path):
         library = ctypes.CDLL(path)
         for name in _SETTERS:
             if setter := getattr(library, name, None):

@@ -9,7 +9,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from packcall._platform import JVM_LIBRARIES
+from packcall._platform import JVM_LIBRARIES, PROGRAM_SUFFIX
 
 _OLDEST = 17
 
@@ -22,7 +22,7 @@ class Jdk:
 
     @property
     def java(self) -> Path:
-        return self.home / "bin" / "java"
+        return self.home / "bin" / f"java{PROGRAM_SUFFIX}"
 
 
 def find_java(home: str | None = None) -> Jdk:

@@ -38,7 +38,11 @@ class InProcessPeer(Peer):
         return not jpype_bridge.attaching and super()._cancel(call_id)  # if not, Java asks again
 
     def on_small_stack(self) -> None:
-        blas.hold_to_one_thread()
+        import threading
+
+        # That one's stack is Python's own, or is judged by -Xss as the JVM starts.
+        if threading.get_ident() != threading.main_thread().ident:
+            blas.hold_to_one_thread()
 
     def plan_error(self, kind: type) -> errors.Plan:
         name, is_java = super().plan_error(kind)

@@ -15,19 +15,8 @@ def jar_path() -> str:
     return _beside_native("packcall.jar")
 
 
-def libpython_candidates() -> list[str]:
-    """Statically linked interpreters misreport this, so the usual names are all tried."""
-    import sysconfig
-
-    names = _platform.libpython_names()
-    folders = [os.path.join(sys.base_prefix, "lib"), sysconfig.get_config_var("LIBDIR") or ""]
-    if multiarch := sysconfig.get_config_var("MULTIARCH"):
-        folders.append(os.path.join(sys.base_prefix, "lib", multiarch))
-    return [os.path.join(folder, name) for folder in folders if folder for name in names]
-
-
 def libpython() -> str:
-    return next(filter(os.path.isfile, libpython_candidates()), "")
+    return next(filter(os.path.isfile, _platform.libpython_candidates()), "")
 
 
 def own_cxx_runtime() -> str:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 
+from packcall import _platform
 from packcall._core.import_hooks import when_imported
 from packcall._hosts import shutdown
 from packcall._hosts.embedded import signals
@@ -15,6 +17,9 @@ _THREAD_PATIENCE_SECONDS = 5  # half of the deadline in Shutdown.java
 def prepare() -> None:
     """Runs once, on Python's main thread, straight after the interpreter has started."""
     signals.guard(java_is_host=True)
+    _platform.find_own_libraries()
+    if quota := _platform.cpu_quota():  # torch, BLAS and Arrow would count the machine's cores
+        os.environ.setdefault("OMP_NUM_THREADS", str(quota))
     # A piped stdout is block-buffered, and a service's output would appear hours late.
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(line_buffering=True)

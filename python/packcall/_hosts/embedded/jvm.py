@@ -116,7 +116,7 @@ def _launch(jpype: Any, entries: list[str], flags: list[str], convert_strings: b
     _check_nameable(paths)
     faulthandler.disable()
     # The JVM takes these signals and sets the C locale as it starts; they are the host's.
-    handlers = _native.save_handlers(signals.TERMINATION)
+    handlers = _native.save_handlers(_platform.TERMINATION)
     c_locale = locale.setlocale(locale.LC_ALL)
     try:
         jpype.startJVM(
@@ -135,6 +135,9 @@ def _launch(jpype: Any, entries: list[str], flags: list[str], convert_strings: b
     finally:
         _native.restore_handlers(handlers)
         locale.setlocale(locale.LC_ALL, c_locale)
+    for flag in flags:
+        if flag.startswith("-D") and not flag.isascii():  # Windows' JVM reads it in its code page
+            jpype.JClass("java.lang.System").setProperty(*flag[2:].partition("=")[::2])
     _connect(jpype, flags=["-Xss8m", *flags])
     if threading.current_thread() is not threading.main_thread():
         # It was attached as Java's main thread, which the JVM would wait for.
@@ -184,8 +187,7 @@ def _position_of_main_thread() -> tuple[object, int] | None:
 
 def _interrupt_java_on_ctrl_c() -> None:
     """Python runs a signal's handler only between bytecodes, so a Java call must be ended first."""
-    reader, writer = os.pipe()
-    os.set_blocking(writer, False)
+    reader, writer = _platform.wakeup_pipe()
     if (taken := signal.set_wakeup_fd(writer, warn_on_full_buffer=False)) != -1:
         signal.set_wakeup_fd(taken)  # an event loop needs it more
         os.close(reader)
@@ -195,7 +197,7 @@ def _interrupt_java_on_ctrl_c() -> None:
 
     def watch() -> None:
         while numbers := os.read(reader, 64):
-            if any(number in signals.TERMINATION for number in numbers):
+            if any(number in _platform.TERMINATION for number in numbers):
                 # Python may have handled it by now, and moved on to a call that must not suffer.
                 position = _position_of_main_thread()
                 time.sleep(0.05)

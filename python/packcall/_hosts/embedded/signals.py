@@ -10,6 +10,7 @@ import os
 
 from packcall import _native, _platform
 from packcall._core.import_hooks import when_imported
+from packcall._platform import FAULTS, OTHER_SIGNALS, SUSPENSION, TERMINATION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,24 +19,21 @@ if TYPE_CHECKING:
 
 _GUARDED = True
 
-FAULTS = _platform.signal_numbers("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL")
-TERMINATION = _platform.signal_numbers("SIGINT", "SIGTERM", "SIGHUP")
-_SUSPEND = _platform.signal_numbers("SIGUSR2")
-_RUNTIME = _platform.signal_numbers("SIGQUIT", "SIGPIPE", "SIGXFSZ")
-
 _guarded: tuple[int, ...] = ()
 _masks: dict[int, set[int]] = {}  # of the threads that are forking
 _saved = b""
-_loads_running = 0
+_loads_running: list[None] = []  # a list, which threads can change with no GIL
+_is_guarding = False
 _has_warned = False
 
 
 def guard(*, java_is_host: bool) -> None:
     """From now on nothing replaces the JVM's handlers. The host keeps Ctrl-C and SIGTERM."""
-    global _guarded
-    if _guarded:
+    global _guarded, _is_guarding
+    if _is_guarding:
         return
-    _guarded = FAULTS + _SUSPEND + (TERMINATION + _RUNTIME if java_is_host else ())
+    _is_guarding = True
+    _guarded = FAULTS + SUSPENSION + (TERMINATION + OTHER_SIGNALS if java_is_host else ())
     # Even disable() is fatal: it would put back the handlers from before the JVM started.
     vars(faulthandler).update(enable=_do_nothing, disable=_do_nothing)
     _wrap(_signal, "signal", _ignoring_guarded)
@@ -59,7 +57,7 @@ def _release_child() -> None:
     """A forked child has none of the threads that the JVM's handlers would pass a signal on to."""
     global _guarded
     if _signal.SIGTERM in _guarded:  # a grandchild inherits what the child has chosen
-        _guarded = FAULTS + _SUSPEND
+        _guarded = FAULTS + SUSPENSION
         for number in (*TERMINATION, _signal.SIGQUIT):
             is_ctrl_c = number == _signal.SIGINT
             _signal.signal(number, _signal.default_int_handler if is_ctrl_c else _signal.SIG_DFL)
@@ -117,14 +115,14 @@ def _ignoring_guarded(install: Callable[[Any, Any], Any]) -> Any:
 
 def _keeping_handlers(load: Callable[..., Any]) -> Any:
     def load_and_restore(*args: Any, **kwargs: Any) -> Any:
-        global _saved, _loads_running
-        if _loads_running == 0:  # a nested load could see a handler that is about to be undone
+        global _saved
+        if not _loads_running:  # a nested load could see a handler that is about to be undone
             _saved = _native.save_handlers(_guarded)
-        _loads_running += 1
+        _loads_running.append(None)
         try:
             return load(*args, **kwargs)
         finally:
-            _loads_running -= 1
+            _loads_running.pop()
             _native.restore_handlers(_saved)
 
     return load_and_restore

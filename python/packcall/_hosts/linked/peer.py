@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import _socket
 import os
 import threading
 from _weakrefset import WeakSet  # `weakref` would slow every worker's start
@@ -21,22 +20,11 @@ if TYPE_CHECKING:
 _GUARDED = True
 
 
-class Socket(_socket.socket):
-    """It closes with its last holder, and ignores `socket.setdefaulttimeout`."""
-
-    def __init__(self) -> None:
-        super().__init__(_platform.local_family(), _socket.SOCK_STREAM)
-        self.setblocking(True)
-
-    def __del__(self) -> None:
-        self.close()
-
-
 class LinkedPeer(Peer):
     def __init__(self, folders: tuple[str, str], name: str) -> None:
         super().__init__()
         self._folders, self._name = folders, name
-        self._sockets: WeakSet[Socket] = WeakSet()
+        self._sockets: WeakSet[_platform.Connection] = WeakSet()
         self._servers: list[threading.Thread] = []
         # A thread keeps its channel, and so one Java thread with its locks and thread-locals.
         self._idle = threading.local()
@@ -60,7 +48,7 @@ class LinkedPeer(Peer):
             server.start()
 
     def _open(self, role: bytes, call_id: int) -> object:
-        connection = Socket()
+        connection = _platform.Connection()
         with self._lock:
             self._sockets.add(connection)
         connection.connect(os.path.join(self._folders[0], f"{self._name}-socket"))
@@ -71,10 +59,9 @@ class LinkedPeer(Peer):
                 raise ConnectionError("the JVM takes no more channels")
             name += byte
         if call_id:  # a signal may come just before the wait, or to another thread
-            _platform.limit_reads(connection, microseconds=100_000)
+            connection.limit_reads(microseconds=100_000)
         path = os.path.join(self._folders[name[0] - ord("0")], name[2:-1].decode())
-        with open(path, "r+b") as mailbox:
-            os.unlink(path)
+        with _platform.open_and_remove(path) as mailbox:
             return _native.open_channel(connection, mailbox.fileno(), call_id)
 
     def borrow_channel(self) -> object:

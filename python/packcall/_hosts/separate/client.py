@@ -12,7 +12,8 @@ from typing import Any
 from packcall import _native, _platform
 from packcall._core import registry
 from packcall._core.errors import JvmGoneError
-from packcall._hosts.linked.peer import LinkedPeer, Socket
+from packcall._hosts.linked.peer import LinkedPeer
+from packcall._platform import Connection
 
 _HIDE_FRAMES = True
 _GUARDED = True
@@ -23,7 +24,7 @@ _FAREWELL_SECONDS = 2
 _open: set[ClientPeer] = set()
 
 
-def greet(lifeline: Socket, path: str) -> tuple[tuple[str, str], str]:
+def greet(lifeline: Connection, path: str) -> tuple[tuple[str, str], str]:
     """The folders and the name that the gateway gives this client."""
     lifeline.settimeout(_GREETING_SECONDS)
     answer = b""
@@ -50,7 +51,7 @@ def greet(lifeline: Socket, path: str) -> tuple[tuple[str, str], str]:
 class ClientPeer(LinkedPeer):
     is_separate = True
 
-    def __init__(self, lifeline: Socket, path: str) -> None:
+    def __init__(self, lifeline: Connection, path: str) -> None:
         super().__init__(*greet(lifeline, path))
         self.path = path
         self.is_closed = False

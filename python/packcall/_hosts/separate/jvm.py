@@ -11,10 +11,10 @@ from packcall._core import registry
 from packcall._core.errors import did_you_mean
 from packcall._core.function import Function
 from packcall._hosts import class_path, java_classes
-from packcall._hosts.linked.peer import Socket
 from packcall._hosts.separate import spawned
 from packcall._hosts.separate.client import ClientPeer
 from packcall._hosts.separate.process import to_own_streams
+from packcall._platform import Connection, require_gateways
 
 _HIDE_FRAMES = True
 
@@ -143,7 +143,8 @@ def spawn_jvm(
 
 def connect(socket_path: str | os.PathLike[str]) -> Jvm:
     """Connects to the `Gateway` of a running service. Raises ConnectionError if there is none."""
-    path, lifeline = os.fspath(socket_path), Socket()
+    require_gateways("connect")
+    path, lifeline = os.fspath(socket_path), Connection()
     try:
         lifeline.connect(path)
     except OSError as error:

@@ -15,9 +15,9 @@ from packcall import _platform
 from packcall._core.errors import CallTimeoutError, JvmGoneError
 from packcall._hosts.embedded.find_java import find_java
 from packcall._hosts.embedded.installation import jar_path
-from packcall._hosts.linked.peer import Socket
 from packcall._hosts.separate.client import ClientPeer
 from packcall._hosts.separate.process import JvmProcess, Output
+from packcall._platform import Connection
 
 _HIDE_FRAMES = True
 _GUARDED = True
@@ -44,7 +44,7 @@ def gone(process: JvmProcess, code: int, context: str = "") -> JvmGoneError:
 
 
 class SpawnedPeer(ClientPeer):
-    def __init__(self, lifeline: Socket, path: str, process: JvmProcess) -> None:
+    def __init__(self, lifeline: Connection, path: str, process: JvmProcess) -> None:
         super().__init__(lifeline, path)
         self.process, self.names_apart = process, self
         self._is_own = True
@@ -106,6 +106,7 @@ def spawn(
     program: list[str] | None = None,
 ) -> SpawnedPeer:
     """`program` is the end of java's command line. Without one, the JVM only serves Python."""
+    _platform.require_gateways("spawn_jvm")
     java = find_java(env.get("JAVA_HOME")).java
     with tempfile.TemporaryDirectory(prefix="packcall-", dir=_platform.short_folder()) as folder:
         path = os.path.join(folder, "jvm")
@@ -133,10 +134,10 @@ def spawn(
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})
 
 
-def _connect(path: str, process: JvmProcess) -> Socket:
+def _connect(path: str, process: JvmProcess) -> Connection:
     deadline = time.monotonic() + _START_SECONDS
     while not os.path.exists(path) and process.exit_code() is None and time.monotonic() < deadline:
         time.sleep(0.005)
-    lifeline = Socket()
+    lifeline = Connection()
     lifeline.connect(path)
     return lifeline

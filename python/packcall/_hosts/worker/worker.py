@@ -48,7 +48,6 @@ def _explain_breakpoint(*_args: object, **_kwargs: object) -> None:
 def main() -> None:
     memory_folder, disk_folder, name, channels = sys.argv[1:]
     del sys.argv[1:]
-    _platform.leave_process_group()  # Ctrl-C is for the JVM, which then stops its workers
     lifeline = os.dup(0)
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)

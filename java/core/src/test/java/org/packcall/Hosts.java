@@ -25,6 +25,13 @@ public final class Hosts {
     return isWorkers() || "spawned".equals(System.getProperty("packcall.host"));
   }
 
+  /** There, an object that another thread lets go of waits for its maker, or for a collection. */
+  static boolean isFreeThreaded() {
+    return python()
+        .eval("bool(__import__('sysconfig').get_config_var('Py_GIL_DISABLED'))")
+        .asBoolean();
+  }
+
   /** One worker, so that re-entrant calls are shown not to need a second. */
   static Python.Builder builder() {
     return isWorkers() ? Python.builder().workers(1) : Python.builder();

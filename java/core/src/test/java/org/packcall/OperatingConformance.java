@@ -169,6 +169,9 @@ class OperatingConformance {
     for (String name : List.of("failing", "failing_later")) {
       // On another thread, as in the Python host this one has Python code waiting beneath it.
       Throwable kept = assertThrows(ExecutionException.class, main(name).callAsync()::get);
+      if (Hosts.isFreeThreaded()) {
+        py.eval("__import__('gc').collect()");
+      }
       assertEquals(0, py.eval("Local.alive").asLong(), kept.toString());
     }
   }

@@ -2,6 +2,7 @@ package org.packcall;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.packcall.Checks.fails;
 import static org.packcall.Checks.lambda;
 
@@ -152,19 +153,27 @@ class TableConformance {
   private static final List<Order> ORDERS = List.of(new Order(1, 2, 1.5), new Order(2, 1, 4));
   private static final List<Score> SCORES = List.of(new Score(1, 3), new Score(2, 4));
 
+  private static boolean hasPolars() {
+    return !Hosts.python().eval("lacks_polars").asBoolean();
+  }
+
   @BeforeAll
   static void define() {
     Hosts.python()
         .exec(
             """
             import dataclasses, datetime as dt, decimal
-            import numpy as np, pandas as pd, polars as pl, pyarrow as pa
+            import numpy as np, pandas as pd, pyarrow as pa
             def via_arrow(t):
                 t.validate(full=True)
                 return t
             def via_pandas(df: pd.DataFrame): return df
-            def via_polars(df: pl.DataFrame): return df
-            def via_lazy(df: pl.LazyFrame | None): return df
+            import sysconfig
+            lacks_polars = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))  # it has no such build
+            if not lacks_polars:
+                import polars as pl
+                def via_polars(df: pl.DataFrame): return df
+                def via_lazy(df: pl.LazyFrame | None): return df
             def via_batch(batch: pa.RecordBatch): return batch
             def via_reader(t): return t.to_reader(max_chunksize=1)
             def via_slices(t): return pa.concat_tables([t, t]).combine_chunks().slice(len(t))
@@ -221,6 +230,7 @@ class TableConformance {
         List<Long> ids,
         Place place,
         List<Place> stops) {}
+    assumeTrue(hasPolars());
     try (Table all = Table.of(ROWS, Everything.class);
         Table table = Table.of(all.toList(Most.class), Most.class)) {
       for (String way : List.of("via_polars", "via_lazy")) {
@@ -243,6 +253,9 @@ class TableConformance {
           "fixed_size_list<item: float not null>[2]",
           lambda("lambda t: str(t['vector'].type)").call(table).asString());
       for (String way : List.of("via_arrow", "via_pandas", "via_polars", "via_slices")) {
+        if (way.equals("via_polars") && !hasPolars()) {
+          continue;
+        }
         try (TVMValue result = lambda(way).call(table);
             Table back = result.as(Table.class)) {
           assertArrayEquals(vectors, back.column("vector", float[][].class), way);
@@ -370,7 +383,9 @@ class TableConformance {
         LocalDate.class,
         "'x', row 1");
     refused("pd.DataFrame({'x': [[1], [2], ['a']]})", Map.class, "'x', row 2");
-    refused("pl.DataFrame({'x': [object()]})", Map.class, "'x'", "Object");
+    if (hasPolars()) {
+      refused("pl.DataFrame({'x': [object()]})", Map.class, "'x'", "Object");
+    }
     refused("pd.DataFrame({'x': [dt.time(1, tzinfo=dt.timezone.utc)]})", Map.class, "'x'", "zone");
     refused("pd.DataFrame({'x': [1, 2**70]})", Map.class, "'x', row 1");
     refused(

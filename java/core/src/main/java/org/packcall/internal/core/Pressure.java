@@ -37,7 +37,7 @@ public abstract class Pressure {
   private volatile long allowance = ALLOWANCE_BYTES;
   private boolean sawDropped;
   private boolean justCollected;
-  private boolean cannotMeasure;
+  private boolean cannotMeasure = !Platform.TELLS_MEMORY;
 
   /** Makes the process act on the releases that are waiting; null until it has an interpreter. */
   public volatile Runnable returnMemory;

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import org.packcall.internal.util.Platform;
 
 /**
  * All that uses private parts of the JDK. Their classes are named here, and their members in
@@ -23,7 +24,7 @@ final class JdkInternals {
   }
 
   static boolean appendToBootPath(String jar) {
-    return Native.appendToBootPath(jar);
+    return Native.appendToBootPath(jar.getBytes(Platform.JVM_FILE_NAMES));
   }
 
   /** Has the JVM run {@code work} as it exits, once the application's hooks have ended. */

@@ -121,7 +121,7 @@ final class Native {
           "this JVM denies native access; run it with --enable-native-access=ALL-UNNAMED (on the"
               + " module path, =org.packcall)",
           denied);
-    } catch (UnsatisfiedLinkError | IOException failure) {
+    } catch (UnsatisfiedLinkError failure) {
       throw Failures.packed(
           "packcall's native library could not be loaded: "
               + failure.getMessage()
@@ -134,14 +134,26 @@ final class Native {
   }
 
   // The JVM gives a library file to one class loader only.
-  private static void loadCopy(Path launcher) throws IOException {
+  private static void loadCopy(Path launcher) {
+    try {
+      copyAndLoad(launcher);
+    } catch (UnsatisfiedLinkError | IOException failure) {
+      throw Failures.packed(
+          "a second class loader needs its own copy of packcall's native library, and that failed ("
+              + failure.getMessage()
+              + "); set java.io.tmpdir to a folder that is writable and not mounted noexec",
+          failure);
+    }
+  }
+
+  private static void copyAndLoad(Path launcher) throws IOException {
     Path copy =
         Files.createTempFile(null, Platform.libraryFile("packcall_launcher")).toAbsolutePath();
     try {
       Files.write(copy, Files.readAllBytes(launcher));
       System.load(copy.toString());
     } finally {
-      Files.deleteIfExists(copy);
+      Platform.deleteEvenIfMapped(copy);
     }
   }
 
@@ -194,7 +206,7 @@ final class Native {
 
   static native boolean appendToClassPath(String path);
 
-  static native boolean appendToBootPath(String path);
+  static native boolean appendToBootPath(byte[] path);
 
   static native Object hookTable(Class<?> applicationHooks);
 

@@ -42,14 +42,16 @@ public record ChosenPython(Path executable, String origin) {
     if (Files.isDirectory(Path.of(".venv"))) {
       return at(Path.of(".venv"), "./.venv");
     }
-    Path onPath = searchPath("python3");
+    Path onPath = searchPath(Platform.PYTHON_COMMAND);
     if (onPath == null) {
       throw Failures.packed(
           "no Python was found; tried the system property packcall.python, PACKCALL_PYTHON,"
-              + " VIRTUAL_ENV, CONDA_PREFIX, ./.venv and python3 on PATH. "
+              + " VIRTUAL_ENV, CONDA_PREFIX, ./.venv and "
+              + Platform.PYTHON_COMMAND
+              + " on PATH. "
               + HOW_TO_CHOOSE);
     }
-    return new ChosenPython(onPath, "python3 on PATH");
+    return new ChosenPython(onPath, Platform.PYTHON_COMMAND + " on PATH");
   }
 
   private static ChosenPython named(String setting, String origin) {
@@ -70,7 +72,7 @@ public record ChosenPython(Path executable, String origin) {
           return new ChosenPython(path.resolve(name), origin);
         }
       }
-      problem = "is a folder with no working bin/python";
+      problem = "is a folder with no working " + Platform.INTERPRETER_FILES.get(0);
     } else if (isProgram(path)) {
       return new ChosenPython(path, origin);
     } else if (setting.getParent() == null) {
@@ -83,10 +85,11 @@ public record ChosenPython(Path executable, String origin) {
         "the Python given by " + origin + ", " + path + ", " + problem + ". " + HOW_TO_CHOOSE);
   }
 
-  private static Path searchPath(String name) {
+  /** Null if there is none. */
+  static Path searchPath(String name) {
     String folders = System.getenv("PATH");
     for (String folder : (folders == null ? "" : folders).split(File.pathSeparator)) {
-      File candidate = new File(folder, name);
+      File candidate = new File(folder, Platform.programFile(name));
       if (!folder.isEmpty() && candidate.isFile() && candidate.canExecute()) {
         return candidate.toPath().toAbsolutePath();
       }
@@ -94,7 +97,7 @@ public record ChosenPython(Path executable, String origin) {
     return null;
   }
 
-  private static boolean isProgram(Path path) {
+  static boolean isProgram(Path path) {
     return Files.isRegularFile(path) && Files.isExecutable(path);
   }
 

@@ -136,6 +136,7 @@ public final class Installation {
   /** Runs {@code code} in this installation, as its wrapper would. Arguments may be added. */
   public ProcessBuilder command(String code) {
     ProcessBuilder builder = command(executable, PRELUDE + code);
+    Platform.skipRedirector(builder, libpython);
     builder.environment().keySet().removeAll(ofWrapper.keySet());
     for (Map.Entry<String, String> variable : ofWrapper.entrySet()) {
       if (variable.getValue() != null) {

@@ -51,7 +51,7 @@ public final class Listener implements Housekeeper.Chore {
 
   /** {@link #start} comes next. */
   public Listener(Path path) {
-    Platform.requireSupported();
+    Platform.requireGateways();
     files = new SharedFiles();
     try {
       socket = new PrivateSocket(path);

@@ -2,7 +2,6 @@ package org.packcall.internal.pool;
 
 import static org.packcall.internal.Access.API;
 
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
 import org.packcall.CallTimeoutException;
@@ -18,7 +17,6 @@ import org.packcall.internal.util.Threads;
 
 /** The transport to a pool: it finds each call a worker, and makes it there. */
 final class Dispatcher implements Transport {
-  private static final long MEASURE_EVERY_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
   final LongAdder calls = new LongAdder();
   final LongAdder timeouts = new LongAdder();
@@ -184,7 +182,7 @@ final class Dispatcher implements Transport {
   private void recycleIfLarge(Worker worker) {
     if (options.recycleAfterBytes() == 0
         || worker.isDue
-        || System.nanoTime() - worker.measuredAt < MEASURE_EVERY_NANOS) {
+        || System.nanoTime() - worker.measuredAt < Platform.MEASURE_EVERY_NANOS) {
       return;
     }
     worker.measuredAt = System.nanoTime();

@@ -6,11 +6,6 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.channels.CancelledKeyException;
-import java.nio.channels.ClosedSelectorException;
-import java.nio.channels.SelectionKey;
-import java.nio.channels.Selector;
-import java.nio.channels.SocketChannel;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import org.packcall.internal.carrier.Link;
@@ -20,8 +15,8 @@ import org.packcall.internal.wire.Frame;
 import org.packcall.internal.wire.Wire;
 
 /**
- * Java's end of a mailbox in shared memory, with a Unix socket as its doorbell; channel.cpp is the
- * other end. The socket does not block, as an interrupt would then close it.
+ * Java's end of a mailbox in shared memory, with its doorbell. channel.cpp is the other end, and
+ * says why the accesses are ordered as they are.
  */
 final class Channel implements Link {
 
@@ -46,11 +41,9 @@ final class Channel implements Link {
   private static final VarHandle INT =
       MethodHandles.byteBufferViewVarHandle(int[].class, ByteOrder.nativeOrder());
 
-  private final SocketChannel socket;
-  private final Selector selector;
+  private final Doorbell doorbell;
   private final MappedFile file;
   private final ByteBuffer mailbox;
-  private final ByteBuffer bells = ByteBuffer.allocateDirect(64);
   private final AtomicBoolean closed = new AtomicBoolean();
   private int posts;
   private int seen;
@@ -59,18 +52,10 @@ final class Channel implements Link {
   private long yieldsResumeAt = System.nanoTime();
 
   /** Takes over a count on the file. */
-  Channel(SocketChannel socket, MappedFile file) throws IOException {
-    this.socket = socket;
+  Channel(Doorbell doorbell, MappedFile file) {
+    this.doorbell = doorbell;
     this.file = file;
     mailbox = file.window(0, MAILBOX_BYTES);
-    socket.configureBlocking(false);
-    selector = Selector.open();
-    try {
-      socket.register(selector, SelectionKey.OP_READ);
-    } catch (Throwable failure) {
-      closeQuietly(selector);
-      throw failure;
-    }
     setYielding(true);
   }
 
@@ -137,7 +122,7 @@ final class Channel implements Link {
     if ((int) INT.getVolatile(mailbox, PYTHON_ASLEEP) != 0) {
       Headroom.forWaiting();
       try {
-        socket.write(bells.clear().limit(1));
+        doorbell.ring();
       } catch (IOException gone) {
         // The wait for an answer finds that out.
       }
@@ -202,15 +187,16 @@ final class Channel implements Link {
     }
   }
 
-  /** False if the socket has closed. An interrupt ends the sleep. */
+  /** False if the doorbell has closed. An interrupt ends the sleep. */
   private boolean sleep(long millis) {
     Headroom.forWaiting();
     INT.setVolatile(mailbox, JAVA_ASLEEP, 1);
     try {
-      return arrived()
-          || selector.select(key -> {}, millis) == 0
-          || socket.read(bells.clear()) >= 0;
-    } catch (IOException | ClosedSelectorException | CancelledKeyException ended) {
+      if (!arrived()) {
+        doorbell.await(millis);
+      }
+      return true;
+    } catch (IOException ended) {
       return false;
     } catch (OutOfMemoryError passing) {
       LockSupport.parkNanos(1_000_000); // a full heap says nothing against the worker
@@ -223,8 +209,7 @@ final class Channel implements Link {
   @Override
   public void close() {
     Headroom.forUpkeep();
-    closeQuietly(selector);
-    closeQuietly(socket);
+    closeQuietly(doorbell);
     if (!closed.getAndSet(true)) {
       file.release();
     }

@@ -1,15 +1,7 @@
 package org.packcall.internal.pool.local;
 
 import java.io.IOException;
-import java.net.StandardProtocolFamily;
-import java.net.UnixDomainSocketAddress;
-import java.nio.ByteBuffer;
-import java.nio.channels.SelectionKey;
-import java.nio.channels.Selector;
-import java.nio.channels.ServerSocketChannel;
-import java.nio.channels.SocketChannel;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
@@ -18,20 +10,20 @@ import org.packcall.internal.carrier.Endpoint;
 import org.packcall.internal.carrier.Link;
 import org.packcall.internal.carrier.TensorCarrier;
 import org.packcall.internal.util.Headroom;
+import org.packcall.internal.util.Platform;
 import org.packcall.internal.util.Threads;
 
-/** For a Python on this machine. It connects to a Unix socket, and is given a mailbox each time. */
+/** For a Python on this machine. For each doorbell that it opens, it is given a mailbox. */
 public final class LocalEndpoint implements Endpoint {
   private final SharedFiles files;
   private final String name;
   private final Path address;
   private final WorkerMemory memory;
   private final Runnable onRestore = this::listenAgain;
-  private final Selector callers;
-  private volatile ServerSocketChannel listener;
+  private final Doorbell.Door door;
 
   /** One that has yet to say what it is for. */
-  private volatile SocketChannel newcomer;
+  private volatile Doorbell newcomer;
 
   private volatile boolean stopped;
 
@@ -41,9 +33,8 @@ public final class LocalEndpoint implements Endpoint {
     name = files.newPeerName();
     address = files.folder(0).resolve(name + "-socket");
     memory = new WorkerMemory(files, name);
-    callers = Selector.open();
+    door = Platform.HAS_UNIX_SOCKETS ? new Sockets(address) : new Pipes(address);
     try {
-      listener = bind();
       files.afterRestoring.add(onRestore);
     } catch (Throwable failure) {
       discard();
@@ -62,25 +53,10 @@ public final class LocalEndpoint implements Endpoint {
     return List.of(files.folder(0).toString(), files.folder(1).toString(), name);
   }
 
-  private ServerSocketChannel bind() throws IOException {
-    ServerSocketChannel socket = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
-    try {
-      socket.bind(UnixDomainSocketAddress.of(address), 1024).configureBlocking(false);
-      socket.register(callers, SelectionKey.OP_ACCEPT);
-      return socket;
-    } catch (Throwable failure) {
-      socket.close();
-      throw failure;
-    }
-  }
-
   private synchronized void listenAgain() {
     try {
-      if (!stopped && !Files.exists(address)) {
-        ServerSocketChannel unreachable = listener;
-        listener = bind();
-        unreachable.close();
-        callers.wakeup();
+      if (!stopped) {
+        door.repair();
       }
     } catch (IOException failure) {
       Threads.log(System.Logger.Level.WARNING, "cannot make " + address + " again", failure);
@@ -100,19 +76,17 @@ public final class LocalEndpoint implements Endpoint {
 
   private void accept(Consumer<Link> forJavaCalls, Consumer<Link> forPythonCalls) {
     while (!stopped) {
-      SocketChannel socket = null;
+      Doorbell doorbell = null;
       Link link = null;
       try {
-        callers.select(key -> {}); // an accept that woke to a full heap would lose its socket
-        Headroom.forUpkeep();
-        if ((newcomer = socket = listener.accept()) == null) {
+        if ((newcomer = doorbell = door.accept()) == null) {
           continue;
         }
-        Consumer<Link> use = readRole(socket) == 'S' ? forJavaCalls : forPythonCalls;
+        Consumer<Link> use = doorbell.readRole() == 'S' ? forJavaCalls : forPythonCalls;
         newcomer = null;
-        use.accept(link = openChannel(socket));
+        use.accept(link = openChannel(doorbell));
       } catch (IOException | RuntimeException | OutOfMemoryError failure) {
-        abandon(socket, link);
+        abandon(doorbell, link);
         if (!stopped) {
           Headroom.forUpkeep();
           Threads.log(System.Logger.Level.DEBUG, "cannot connect " + address, failure);
@@ -123,14 +97,14 @@ public final class LocalEndpoint implements Endpoint {
   }
 
   /** Either may be null. It waits for room on the heap, with no lambda, which would need some. */
-  private static void abandon(SocketChannel socket, Link link) {
-    while (socket != null) {
+  private static void abandon(Doorbell doorbell, Link link) {
+    while (doorbell != null) {
       try {
         Headroom.forUpkeep();
         if (link != null) {
           link.close();
         }
-        Channel.closeQuietly(socket);
+        Channel.closeQuietly(doorbell);
         return;
       } catch (OutOfMemoryError passing) {
         LockSupport.parkNanos(50_000_000);
@@ -138,19 +112,11 @@ public final class LocalEndpoint implements Endpoint {
     }
   }
 
-  private static byte readRole(SocketChannel socket) throws IOException {
-    ByteBuffer role = ByteBuffer.allocate(1);
-    if (socket.read(role) < 1) {
-      throw new IOException("Python hung up");
-    }
-    return role.get(0);
-  }
-
-  private Link openChannel(SocketChannel socket) throws IOException {
+  private Link openChannel(Doorbell doorbell) throws IOException {
     MappedFile mailbox = memory.create("m", Channel.MAILBOX_BYTES);
     try {
-      socket.write(StandardCharsets.US_ASCII.encode(mailbox.name + "\n"));
-      return new Channel(socket, mailbox);
+      doorbell.answer((mailbox.name + "\n").getBytes(StandardCharsets.US_ASCII));
+      return new Channel(doorbell, mailbox);
     } catch (Throwable failure) {
       mailbox.release();
       throw failure;
@@ -162,8 +128,7 @@ public final class LocalEndpoint implements Endpoint {
     stopped = true;
     Headroom.forUpkeep();
     files.afterRestoring.remove(onRestore);
-    Channel.closeQuietly(callers);
-    Channel.closeQuietly(listener);
+    Channel.closeQuietly(door);
     Channel.closeQuietly(newcomer);
   }
 }

@@ -7,8 +7,10 @@ import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -100,7 +102,13 @@ final class PoolFolder {
       if (file.tryLock() != null) {
         remove(folder);
       }
+    } catch (NoSuchFileException beingMadeOrEmptied) {
+      Instant changed = Files.getLastModifiedTime(folder).toInstant();
+      if (changed.isAfter(Instant.now().minusSeconds(60))) {
+        return;
+      }
     }
+    delete(folder); // only if it is empty, which on Windows waits for the last file to be closed
   }
 
   void removeFiles(String prefix) {
@@ -110,6 +118,7 @@ final class PoolFolder {
   void close() {
     remove(path);
     Channel.closeQuietly(lock);
+    delete(path); // on Windows, the lock's file was in it until now
   }
 
   private static void remove(Path folder) {
@@ -118,7 +127,7 @@ final class PoolFolder {
   }
 
   static void delete(Path file) {
-    file.toFile().delete();
+    Platform.deleteEvenIfMapped(file);
   }
 
   private static List<Path> list(Path folder, String glob) {

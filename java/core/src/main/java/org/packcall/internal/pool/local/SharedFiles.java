@@ -7,6 +7,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Pattern;
@@ -45,10 +46,8 @@ public final class SharedFiles {
     String temporary = System.getProperty("java.io.tmpdir");
     PoolFolder memory =
         firstUsable(
-            chosen.isBlank()
-                ? List.of(Platform.FOLDER_IN_MEMORY, temporary, Platform.SHORT_TEMPORARY_FOLDER)
-                : List.of(chosen),
-            MAX_PARENT_BYTES);
+            chosen.isBlank() ? Platform.foldersToShare() : List.of(chosen),
+            Platform.HAS_UNIX_SOCKETS ? MAX_PARENT_BYTES : Integer.MAX_VALUE);
     try {
       // A container may have no folder to write in but /dev/shm.
       List<String> parents = List.of(temporary, memory.path.getParent().toString());
@@ -84,7 +83,9 @@ public final class SharedFiles {
   }
 
   String newPeerName() {
-    return "w" + Long.toString(peers.incrementAndGet(), 36);
+    // Any user could make a pipe whose name can be foreseen.
+    String secret = Platform.HAS_UNIX_SOCKETS ? "" : "-" + UUID.randomUUID();
+    return "w" + Long.toString(peers.incrementAndGet(), 36) + secret;
   }
 
   /** Zeroed memory that each of the processes can use with no copy. */
@@ -141,7 +142,7 @@ public final class SharedFiles {
             + " ("
             + failure.getMessage()
             + "); release tensors, or give "
-            + Platform.FOLDER_IN_MEMORY
+            + folder(0).getParent()
             + " more space");
   }
 

@@ -3,13 +3,16 @@
 // process. So such threads are put to sleep instead, as CPython itself does from 3.14.
 #include "platform/threads.h"
 
-#include "platform/rebind.h"
+#include "platform/posix/rebind.h"
 
 namespace packcall {
 
 bool keep_threads_from_ending() {
-  return PY_VERSION_HEX >= 0x030E0000 ||
-         rebind(as_slot(PyEval_RestoreThread), "pthread_exit", as_slot(sleep_for_ever));
+#if defined(__GLIBC__) && PY_VERSION_HEX < 0x030E0000
+  return rebind(as_slot(PyEval_RestoreThread), "pthread_exit", as_slot(sleep_for_ever));
+#else
+  return true;  // only glibc's pthread_exit unwinds
+#endif
 }
 
 // The fallback, which covers our own frames on any system. The rest of the library is compiled

@@ -11,15 +11,17 @@
 
 #ifdef __GLIBC__
 #include <malloc.h>
+#elif defined(__APPLE__)
+#include <malloc/malloc.h>
 #endif
 
 namespace packcall {
 
-void Doorbell::ring() { send(socket_, "!", 1, MSG_NOSIGNAL | MSG_DONTWAIT); }
+void Doorbell::ring() { send(connection_, "!", 1, MSG_NOSIGNAL | MSG_DONTWAIT); }
 
 Doorbell::Heard Doorbell::wait() {
   char rings[64];
-  ssize_t count = read(socket_, rings, sizeof rings);
+  ssize_t count = read(connection_, rings, sizeof rings);
   return count > 0 ? kRing : count < 0 && (errno == EINTR || errno == EAGAIN) ? kSilence : kClosed;
 }
 
@@ -49,10 +51,15 @@ bool trim_heap() {
 #ifdef __GLIBC__
   malloc_trim(0);
   return true;
+#elif defined(__APPLE__)
+  malloc_zone_pressure_relief(nullptr, 0);
+  return true;
 #else
   return false;
 #endif
 }
+
+bool lead_own_group() { return getpgrp() == getpid() || setsid() != -1; }
 
 void exit_at_once(int status) { _exit(status); }
 

@@ -1,4 +1,4 @@
-#include "platform/rebind.h"
+#include "platform/posix/rebind.h"
 
 #include <dlfcn.h>
 #include <sys/mman.h>
