@@ -6,7 +6,6 @@ export PYTHON
 # The tests start hundreds of interpreters, and each would compile pandas or torch afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-bin := $(CURDIR)/.venv/bin
 install := .venv/bin/uv pip install --quiet --python .venv
 # An empty file in here stands for each finished step of the set-up.
 done := .venv/done
@@ -16,15 +15,19 @@ side_by_side := --numprocesses auto --maxprocesses 4 --dist loadfile
 quick_tests := -m 'not slow' $(side_by_side)
 quick_extras := --requirement pyproject.toml --extra nnef --extra onnx --extra tables
 # Leads to what tools/fetch-test-tools has fetched.
-with_tools := PATH="$$PATH:$(CURDIR)/.tools/maven/bin" I18NPATH="$(CURDIR)/.tools/i18n"
+with_tools := PATH="$$PATH:$(CURDIR)/.tools/maven/bin:$(CURDIR)/.tools/actionlint/bin" \
+    I18NPATH="$(CURDIR)/.tools/i18n"
 
-native_files = $(shell find native -name "*.cpp" -o -name "*.h")
-scripts := .ci/run $(filter-out %.gradle,$(wildcard tools/*))
+other_systems := linux-aarch64 macos-arm64 windows-x86_64
+pythons := 3.10 3.11 3.12 3.13 3.14 3.14t
+
+native_files = $(shell find native tests/platforms -name "*.cpp" -o -name "*.h")
+scripts := .ci/run $(filter-out %.gradle %.py %__pycache__,$(wildcard tools/*))
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: test test-all test-java test-quick test-slow test-python test-tools test-oldest test-newest
-.PHONY: help demo lint format bench soak matrix dist setup clean
+.PHONY: help demo lint format bench soak matrix platforms cross dist wheels setup clean
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -72,12 +75,14 @@ test-oldest test-newest: $(done)/venv
 test-tools: setup
 	@tools/fetch-test-tools
 
-lint: setup ## check style and types in every language
+lint: test-tools ## check style and types in every language
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	.venv/bin/clang-format --dry-run --Werror $(native_files)
 	.venv/bin/shellcheck $(scripts)
+	.venv/bin/mypy --platform win32 python/packcall/_platform/windows.py --follow-imports skip
+	$(with_tools) actionlint -shellcheck .venv/bin/shellcheck
 	tools/format-java --check
 	tools/gradle -Pwerror testClasses javadoc
 
@@ -96,12 +101,20 @@ soak: setup ## run under load for a long time, watching for leaks
 matrix: test-tools ## test on each Python and JDK that is installed
 	$(with_tools) .venv/bin/python tests/matrix/run.py $(ARGS)
 
+platforms: $(done)/dist ## test on Windows, Arm and an old glibc, emulated; link for macOS
+	.venv/bin/python tests/platforms/run.py $(ARGS)
+
+cross: $(done)/dist ## see that it builds for the other systems
+	.venv/bin/python tools/build_wheel.py --quick --out build/cross $(other_systems:%=%:3.12)
+
 dist: $(done)/dist ## build the sdist and a manylinux wheel in dist/
-	@tools/check-machine
+	@tools/check-machine jdk
 	rm -rf dist
-	.venv/bin/uv build --python .venv
-	PATH="$(bin):$$PATH" .venv/bin/auditwheel repair --wheel-dir dist dist/*-linux_*.whl
-	rm dist/*-linux_*.whl
+	.venv/bin/uv build --sdist --python .venv
+	.venv/bin/python tools/build_wheel.py $(WHEELS)
+
+wheels: WHEELS = $(foreach system,linux-x86_64 $(other_systems),$(pythons:%=$(system):%))
+wheels: dist ## the same, with a wheel for each system and Python
 
 setup: $(done)/dev ## install packcall, editable, with every extra and tool
 

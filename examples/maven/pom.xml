@@ -17,7 +17,7 @@
     <!-- `tools/gradle publishToMavenLocal` puts it in the local repository. -->
     <dependency>
       <groupId>org.packcall</groupId>
-      <artifactId>packcall</artifactId>
+      <artifactId>packcall-wheels</artifactId>
       <version>0.1.0</version>
     </dependency>
   </dependencies>

@@ -1,9 +1,10 @@
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.stream.IntStream;
 import org.packcall.Python;
 
-/** Starts Python on the requirements files that it is given, and prints what it finds there. */
+/**
+ * Starts Python on the requirements and version that it is given, and prints what it finds there.
+ */
 public final class WithRequirements {
   private static final String REPORT =
       """
@@ -15,12 +16,21 @@ public final class WithRequirements {
   private WithRequirements() {}
 
   public static void main(String[] args) {
-    Path[] files = Arrays.stream(args).map(Path::of).toArray(Path[]::new);
-    IntStream.range(0, Integer.getInteger("threads", 1)).parallel().forEach(i -> report(files));
+    IntStream.range(0, Integer.getInteger("threads", 1)).parallel().forEach(i -> report(args));
   }
 
-  private static void report(Path[] files) {
-    try (Python py = Python.builder().requirements(files).start()) {
+  private static void report(String[] names) {
+    Python.Builder builder = Python.builder();
+    for (String name : names) {
+      if (name.startsWith("resource:")) {
+        builder.requirements(WithRequirements.class.getResource(name.split(":")[1]));
+      } else if (name.startsWith("3.")) {
+        builder.pythonVersion(name);
+      } else {
+        builder.requirements(Path.of(name));
+      }
+    }
+    try (Python py = builder.start()) {
       py.exec(REPORT);
       System.out.println("report " + py.eval("report").asString());
     }

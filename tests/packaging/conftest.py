@@ -88,6 +88,8 @@ def checkout(sh, tmp_path_factory):
 def dist(sh, checkout):
     """The folder that `make dist` fills. It borrows this environment instead of setting one up."""
     (checkout / ".venv").symlink_to(sys.prefix)
+    (ROOT / ".tools").mkdir(exist_ok=True)
+    (checkout / ".tools").symlink_to(ROOT / ".tools")
     sh(
         *("make", "dist", "--assume-old=.venv/done/dist"),
         cwd=checkout,

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import sys
+import tempfile
 import time
 import zipfile
 from pathlib import Path
@@ -63,7 +64,7 @@ class Application:
 
     def environments(self):
         entries = self.cache.glob("environments/*")
-        return [str(each) for each in entries if each.is_dir() and not each.is_symlink()]
+        return [str(each) for each in entries if each.is_dir()]
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +98,39 @@ def test_an_environment_is_reused_until_its_inputs_change(app):
     # As PowerShell's redirection writes it.
     (app.project / "more.txt").write_text(f"./{beta.name}\r\n", encoding="utf-16")
     assert app.run()["packages"].keys() & {"alpha", "beta"} == {"beta"}
+
+
+def test_a_new_wheel_among_the_links_builds_it_again(app):
+    write_wheel(app.project / "wheels", "alpha")
+    app.requirements.write_text("--find-links wheels\nalpha\n")
+    assert app.run()["packages"]["alpha"] == "1"
+    assert not app.run()["built"]
+    write_wheel(app.project / "wheels", "alpha", "2")
+    assert app.run()["packages"]["alpha"] == "2"
+
+
+def test_requirements_in_the_applications_jar(app):
+    links = write_wheel(app.project, "alpha", "2").parent
+    write_wheel(links, "alpha", "1")
+    with zipfile.ZipFile(jar := app.project / "app.jar", "w") as archive:
+        archive.writestr("py/needs.txt", "\ufeff-r ../base.txt # shared\r\n-c pins.txt\r\n")
+        archive.writestr("base.txt", f"--find-links {links.as_uri()}\nalpha\n")
+        archive.writestr("py/pins.txt", "alpha<2\nbeta\n")
+        archive.writestr("broken.txt", "-r absent.txt\n")
+    app.class_path += f"{os.pathsep}{jar}"
+    assert app.run("resource:/py/needs.txt")["packages"]["alpha"] == "1"
+    assert not app.run("resource:/py/needs.txt", PACKCALL_UV=os.devnull)["built"]
+    assert "absent.txt; add it to the jar" in app.fail("resource:/broken.txt")
+    assert "there is no such resource" in app.fail("resource:/absent.txt")
+
+
+def test_a_version_that_cannot_be_found_or_installed_is_explained(app):
+    with tempfile.TemporaryDirectory() as empty:
+        nowhere = {"UV_PYTHON_INSTALL_MIRROR": Path(empty).as_uri(), "UV_PYTHON_INSTALL_DIR": empty}
+        output = app.fail("3.10.3", **nowhere)
+    assert "has no Python 3.10.3, and uv could not install it" in output
+    assert "UV_PYTHON_INSTALL_MIRROR" in output
+    assert "give 3.10 or later" in app.fail("3.9")
 
 
 def test_jvms_and_threads_that_start_at_once_share_one_build(app):

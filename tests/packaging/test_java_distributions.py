@@ -2,6 +2,7 @@
 
 import functools
 import io
+import os
 import shutil
 import sys
 import threading
@@ -12,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import packcall
+from packcall._hosts.embedded.find_java import find_java
 
 GRADLE = Path(__file__).parents[2] / "tools" / "gradle"
 VERSION = packcall.__version__
@@ -42,7 +44,7 @@ JUNIT_POM = """<project>
 
 
 @pytest.fixture(scope="module")
-def repository(sh, checkout, tmp_path_factory):
+def repository(sh, checkout, dist, tmp_path_factory):
     """A local Maven repository that packcall has been published to."""
     folder = tmp_path_factory.mktemp("repository")
     sh(GRADLE, "publishToMavenLocal", f"-Dmaven.repo.local={folder}", cwd=checkout)
@@ -112,12 +114,28 @@ def test_the_gradle_example_needs_no_python_package(
     assert "\n1.2 billion\n" in output
 
 
-def test_the_maven_example_runs(sh, checkout, repository, installed_python, tmp_path):
+def test_the_maven_example_needs_no_compiler_and_no_packcall(sh, checkout, repository, tmp_path):
     project = shutil.copytree(checkout / "examples" / "maven", tmp_path / "project")
-    (project / ".venv").symlink_to(installed_python.parents[1])
-    maven = ["mvn", "--batch-mode", "--quiet", f"-Dmaven.repo.local={repository}"]
-    output = sh(*maven, "-f", project, "compile", "exec:exec", cwd=tmp_path)
-    assert "[1.5, 3.5, 7.0]" in output
+    (few := tmp_path / "bin").mkdir()
+    for name in ("java", "uv", "dirname", "uname", "ls", "expr", "tr", "readlink", "sh"):
+        (few / name).symlink_to(shutil.which(name, path=sh.variables["PATH"]))
+    (few / "python3").symlink_to(os.path.realpath(sys.executable))
+    variables = {"PATH": few, "CC": None, "CXX": None, "PACKCALL_CACHE": tmp_path / "cache"}
+    variables["JAVA_HOME"] = find_java().home
+    maven = [shutil.which("mvn"), "--batch-mode", "--quiet", f"-Dmaven.repo.local={repository}"]
+    run = [*maven, "-f", project, "compile", "exec:exec"]
+    assert "[1.5, 3.5, 7.0]" in sh(*run, cwd=tmp_path, **variables)
+
+    main = project / "src/main/java/example/Main.java"
+    version = '.pythonVersion("{}.{}").start()'.format(*sys.version_info)
+    main.write_text(main.read_text().replace(".start()", version))
+    assert "[1.5, 3.5, 7.0]" in sh(*run, cwd=tmp_path, **variables)
+    (note,) = (tmp_path / "cache").glob("pythons/*/path")
+    assert os.path.samefile(note.read_text(), sys.executable)
+
+    pom = project / "pom.xml"
+    pom.write_text(pom.read_text().replace(">packcall-wheels<", ">packcall<"))
+    assert "Depend on packcall-wheels" in sh(*run, cwd=tmp_path, succeeds=False, **variables)
 
 
 def test_the_embeddings_example_prints_what_its_readme_says(sh, checkout, repository, tmp_path):

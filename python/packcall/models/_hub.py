@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import importlib
 import json
 import re
@@ -173,6 +174,11 @@ class _Repository:
             is_the_clients = type(error).__module__.startswith(("hugging", "http"))
             if not (is_the_clients or isinstance(error, OSError)):
                 raise  # from `progress`
+            if getattr(error, "errno", None) in (errno.EROFS, errno.EACCES, errno.ENOSPC):
+                raise LoadError(
+                    f"cannot keep {self.name} in {self._home.parent} ({error}): set HF_HOME to a "
+                    "writable folder with room, or download the model as the image is built"
+                ) from error
             self._failure = error
             raise self.refusal(f"; {file!r} did not come") from error
 

@@ -1,5 +1,6 @@
 package org.packcall;
 
+import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -428,6 +429,37 @@ public final class Python implements AutoCloseable {
         }
         startup.requirements.add(file);
       }
+      return this;
+    }
+
+    /**
+     * The same for a file in the application's jar, which may include others beside it.
+     *
+     * @param resource as {@code App.class.getResource("/requirements.txt")} gives it
+     * @return this
+     */
+    public Builder requirements(URL resource) {
+      if (resource == null) {
+        throw new IllegalArgumentException(
+            "requirements: there is no such resource; one at the jar's root is named with a slash,"
+                + " as in getResource(\"/requirements.txt\")");
+      }
+      startup.requirements.add(resource);
+      return this;
+    }
+
+    /**
+     * Has uv find this version of Python, or install it, and runs in an environment built on that.
+     *
+     * @param version such as "3.13", "3.13.2" or the free-threaded "3.14t"
+     * @return this
+     */
+    public Builder pythonVersion(String version) {
+      if (!version.matches("3\\.[1-9]\\d(\\.\\d+)?t?")) {
+        throw new IllegalArgumentException(
+            "pythonVersion: give 3.10 or later, such as \"3.13\", not \"" + version + "\"");
+      }
+      startup.pythonVersion = version;
       return this;
     }
 

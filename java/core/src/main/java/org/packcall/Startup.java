@@ -24,10 +24,11 @@ import org.packcall.internal.util.Platform;
 final class Startup {
   final List<Path> paths = new ArrayList<>();
   final List<String> resources = new ArrayList<>();
-  final List<Path> requirements = new ArrayList<>();
+  final List<Object> requirements = new ArrayList<>();
   final List<IntFunction<Map<String, String>>> variables = new ArrayList<>();
   Supplier<? extends Map<String, String>> context;
   Path executable;
+  String pythonVersion;
   Path directory;
   ClassLoader loader;
   int workers;
@@ -52,6 +53,10 @@ final class Startup {
       throw new IllegalStateException(
           poolOption + " applies only to worker processes; add workers(n)");
     }
+    if (executable != null && pythonVersion != null) {
+      throw new IllegalStateException(
+          "executable and pythonVersion each choose a Python; keep one");
+    }
     ClassLoader given = loader != null ? loader : Thread.currentThread().getContextClassLoader();
     ClassLoader application = given != null ? given : Python.class.getClassLoader();
     Python python = new Python(openScope(application));
@@ -68,7 +73,9 @@ final class Startup {
 
   private Scope openScope(ClassLoader application) {
     Path chosen =
-        requirements.isEmpty() ? executable : Environments.build(requirements, executable);
+        requirements.isEmpty() && pythonVersion == null
+            ? executable
+            : Environments.build(requirements, executable, pythonVersion);
     if (recycleAfterBytes != 0) {
       Platform.residentBytes(); // refuses where it cannot be measured
     }

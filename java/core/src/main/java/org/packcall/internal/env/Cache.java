@@ -9,7 +9,9 @@ import java.io.UncheckedIOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.time.Duration;
@@ -22,9 +24,10 @@ import org.packcall.internal.util.Platform;
 /**
  * Folders that are made once and then shared by every JVM of a user.
  *
- * <p>An entry is a link, {@code KIND/KEY}, to a finished folder, {@code KIND/KEY.SUFFIX}. The link
- * appears last, so readers need no lock. A virtual environment cannot be moved, which rules out a
- * rename; and with a new suffix for each attempt, the orphan of a killed JVM spoils only its own.
+ * <p>An entry is a file, {@code KIND/KEY-done}, that names a finished folder, {@code
+ * KIND/KEY.SUFFIX}; Windows lets few users make a link. The file appears last, so readers need no
+ * lock. A virtual environment cannot be moved, which rules out a rename; and with a new suffix for
+ * each attempt, the orphan of a killed JVM spoils only its own.
  */
 record Cache(Path root) {
   private static final Duration LONGEST_WAIT = Duration.ofHours(2);
@@ -62,20 +65,40 @@ record Cache(Path root) {
 
   /** Returns an entry's folder, making it first unless another thread or process has. */
   Path get(String kind, String key, Maker maker) throws IOException, InterruptedException {
-    Path link = root.resolve(kind).resolve(key);
-    if (!Files.isDirectory(link)) {
-      Path lock = Files.createDirectories(link.getParent()).toRealPath().resolve(key + "-lock");
-      // A file lock belongs to the whole JVM. An interned string is shared by all class loaders.
-      synchronized (("org.packcall:" + lock).intern()) {
-        try (FileChannel channel = FileChannel.open(lock, CREATE, WRITE)) {
-          awaitLock(channel, lock);
-          if (!Files.isDirectory(link)) {
-            make(link, maker);
-          }
+    Path entry = entry(kind, key);
+    Path folder = finished(entry);
+    if (folder != null) {
+      return folder;
+    }
+    Path lock = Files.createDirectories(entry.getParent()).toRealPath().resolve(key + "-lock");
+    // A file lock belongs to the whole JVM. An interned string is shared by all class loaders.
+    synchronized (("org.packcall:" + lock).intern()) {
+      try (FileChannel channel = FileChannel.open(lock, CREATE, WRITE)) {
+        awaitLock(channel, lock);
+        if (finished(entry) == null) {
+          make(entry, key, maker);
         }
+        return finished(entry);
       }
     }
-    return link.toRealPath();
+  }
+
+  void forget(String kind, String key) throws IOException {
+    Files.deleteIfExists(entry(kind, key));
+  }
+
+  private Path entry(String kind, String key) {
+    return root.resolve(kind).resolve(key + "-done");
+  }
+
+  /** Null if there is none, or it has been deleted. */
+  private static Path finished(Path entry) throws IOException {
+    try {
+      String name = Files.readString(entry);
+      return name.isEmpty() ? null : entry.resolveSibling(name).toRealPath();
+    } catch (NoSuchFileException none) {
+      return null;
+    }
   }
 
   private static void awaitLock(FileChannel channel, Path lock)
@@ -90,19 +113,20 @@ record Cache(Path root) {
     }
   }
 
-  private static void make(Path link, Maker maker) throws IOException, InterruptedException {
-    Files.deleteIfExists(link); // its folder was deleted
-    String prefix = link.getFileName() + ".";
+  private static void make(Path entry, String key, Maker maker)
+      throws IOException, InterruptedException {
     try (DirectoryStream<Path> unfinished =
-        Files.newDirectoryStream(link.getParent(), prefix + "*")) {
+        Files.newDirectoryStream(entry.getParent(), key + ".*")) {
       unfinished.forEach(Cache::discard);
     }
-    Path folder = link.resolveSibling(prefix + UUID.randomUUID().toString().substring(0, 8));
+    String name = key + "." + UUID.randomUUID().toString().substring(0, 8);
+    Path folder = entry.resolveSibling(name);
     try {
       maker.fill(Files.createDirectory(folder));
-      Files.createSymbolicLink(link, folder.getFileName());
+      Path note = Files.writeString(entry.resolveSibling(name + "-new"), name);
+      Files.move(note, entry, StandardCopyOption.ATOMIC_MOVE);
     } finally {
-      if (!Files.isDirectory(link)) {
+      if (finished(entry) == null) {
         discard(folder);
       }
     }
@@ -112,7 +136,7 @@ record Cache(Path root) {
     try (Stream<Path> files = Files.walk(folder)) {
       files.sorted(Comparator.reverseOrder()).forEach(file -> file.toFile().delete());
     } catch (IOException | UncheckedIOException e) {
-      // No link leads to what is left, so it only takes up space.
+      // No entry leads to what is left, so it only takes up space.
       System.getLogger("org.packcall").log(System.Logger.Level.DEBUG, "Kept " + folder, e);
     }
   }

@@ -1,7 +1,9 @@
 package org.packcall.internal.env;
 
 import java.io.IOException;
+import java.net.URL;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import org.packcall.internal.Failures;
 
@@ -13,17 +15,25 @@ public final class Environments {
    * Returns the folder of a virtual environment that holds the requirements and packcall. It is
    * built on the first call and reused until its inputs change. Safe from any thread or process.
    *
-   * @param requirements requirements files, or one lock file
+   * @param given requirements files, or one lock file, each a Path or a URL
+   * @param versionOrNull the Python version to build on, in place of an interpreter
    * @param baseInterpreterOrNull the interpreter to build on, or null to look for one as usual
    * @throws IllegalArgumentException if a file is missing, or the files do not go together
    * @throws org.packcall.PackedException if the environment cannot be built
    */
-  public static Path build(List<Path> requirements, Path baseInterpreterOrNull) {
+  public static Path build(List<Object> given, Path baseInterpreterOrNull, String versionOrNull) {
     Cache cache = Cache.ofUser();
-    String failed = "The Python environment for " + requirements + " could not be built: ";
+    Object purpose = given.isEmpty() ? "Python " + versionOrNull : given;
+    String failed = "The Python environment for " + purpose + " could not be built: ";
     try {
+      List<Path> requirements = new ArrayList<>();
+      for (Object each : given) {
+        requirements.add(each instanceof URL url ? ResourceFiles.copy(url, cache) : (Path) each);
+      }
       Requirements wanted = Requirements.read(requirements);
-      BasePython base = BasePython.probe(baseInterpreterOrNull);
+      BasePython base =
+          BasePython.probe(
+              versionOrNull == null ? baseInterpreterOrNull : Uv.python(cache, versionOrNull));
       OwnPackage packcall = OwnPackage.find(base);
       String key = Cache.key(base.identity(), packcall.fingerprint(), wanted.fingerprint());
       return cache.get(
@@ -33,7 +43,7 @@ public final class Environments {
             System.getLogger("org.packcall")
                 .log(
                     System.Logger.Level.INFO,
-                    "Building a Python environment for " + requirements + " in " + folder);
+                    "Building a Python environment for " + purpose + " in " + folder);
             new Installer(cache, base, wanted, folder).install(packcall);
           });
     } catch (Command.Failure e) {

@@ -1,6 +1,5 @@
 package org.packcall.internal.env;
 
-import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -8,10 +7,10 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.packcall.internal.util.Platform;
 
 /** Fills one empty folder with a virtual environment, by running uv. */
 final class Installer {
-  private static final String UV_REQUIREMENT = "uv>=0.9,<1";
   private static final String CONFLICT = "conflicting URLs for package `packcall`";
 
   private final Cache cache;
@@ -26,7 +25,7 @@ final class Installer {
     this.base = base;
     this.requirements = requirements;
     this.folder = folder;
-    this.uv = findUv();
+    this.uv = Uv.find(cache, base.executable());
   }
 
   /** Installs the requirements, and this packcall unless they bring their own. */
@@ -76,6 +75,12 @@ final class Installer {
               + " does not have packcall and this jar carries no sources. Add the path of"
               + " packcall's wheel, or its git URL, to the requirements; or use packcall's own"
               + " jar.");
+    } else if (packcall instanceof OwnPackage.Sources
+        && attempt.errors().contains("build `packcall")) {
+      attempt.require(
+          "packcall's Python half could not be compiled for " + base.executable(),
+          "Depend on packcall-wheels, with a wheel for this system and Python; or install a C++17"
+              + " compiler, a JDK and Python's headers.");
     } else {
       check(attempt);
     }
@@ -86,8 +91,12 @@ final class Installer {
         "uv failed", "Correct what uv reports and start again; nothing of this attempt is kept.");
   }
 
+  static Path pythonOf(Path venv) {
+    return venv.resolve(Platform.INTERPRETER_FILES.get(0));
+  }
+
   private String python() {
-    return folder.resolve("bin/python").toString();
+    return pythonOf(folder).toString();
   }
 
   private Command pip(String verb, List<String> arguments)
@@ -104,51 +113,9 @@ final class Installer {
     variables.put("UV_PROJECT_ENVIRONMENT", folder.toString());
     // Compiling packcall needs a JDK, and this JVM's may be the only one.
     Path javaHome = Path.of(System.getProperty("java.home"));
-    if (Files.exists(javaHome.resolve("bin/javac"))) {
+    if (Files.exists(javaHome.resolve("bin").resolve(Platform.programFile("javac")))) {
       variables.put("JAVA_HOME", javaHome.toString());
     }
     return Command.run(command, requirements.folder(), variables);
-  }
-
-  private Path findUv() throws IOException, InterruptedException {
-    String chosen = Environments.setting("packcall.uv", "PACKCALL_UV");
-    if (chosen != null) {
-      if (!isProgram(Path.of(chosen))) {
-        throw new Command.Failure(
-            "packcall.uv or PACKCALL_UV is " + chosen + ", which is no program. Give uv's path.");
-      }
-      return Path.of(chosen).toAbsolutePath();
-    }
-    List<Path> folders = new ArrayList<>(List.of(base.executable().getParent()));
-    for (String entry : System.getenv().getOrDefault("PATH", "").split(File.pathSeparator)) {
-      if (entry.startsWith("/")) {
-        folders.add(Path.of(entry));
-      }
-    }
-    folders.add(Path.of(System.getProperty("user.home"), ".local/bin"));
-    for (Path candidate : folders) {
-      if (isProgram(candidate.resolve("uv"))) {
-        return candidate.resolve("uv");
-      }
-    }
-    return cache.get("uv", Cache.key(UV_REQUIREMENT), this::fetchUv).resolve("bin/uv");
-  }
-
-  private static boolean isProgram(Path file) {
-    return Files.isRegularFile(file) && Files.isExecutable(file);
-  }
-
-  // A venv of its own brings pip, which the base interpreter may lack.
-  private void fetchUv(Path target) throws IOException, InterruptedException {
-    String python = target.resolve("bin/python").toString();
-    for (List<String> command :
-        List.of(
-            List.of(base.executable().toString(), "-I", "-m", "venv", target.toString()),
-            List.of(python, "-I", "-m", "pip", "install", "--only-binary=uv", UV_REQUIREMENT))) {
-      Command.run(command, target, Map.of())
-          .require(
-              "uv is not on PATH, and pip could not fetch it",
-              "Install uv, or give its path in the system property packcall.uv.");
-    }
   }
 }

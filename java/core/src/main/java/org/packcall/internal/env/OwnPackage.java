@@ -2,6 +2,7 @@ package org.packcall.internal.env;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -11,6 +12,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
@@ -23,14 +25,15 @@ sealed interface OwnPackage {
   /** Writes the package into an empty folder, as that folder's only entry. */
   void writeTo(Path folder) throws IOException;
 
-  /** Prefers what the base interpreter has installed, since that needs no compiler. */
+  /** Sources come last, as they need a compiler. */
   static OwnPackage find(BasePython base) throws IOException {
     Sources sources = Sources.ofThisJar();
     if (!base.packcallFolders().isEmpty()
         && (sources == null || sources.version().equals(base.packcallVersion()))) {
       return Installed.list(base);
     }
-    return sources != null ? sources : new Missing();
+    Wheel wheel = Wheel.fitting(base, sources == null ? "[^-]+" : Pattern.quote(sources.version()));
+    return wheel != null ? wheel : sources != null ? sources : new Missing();
   }
 
   /** The requirement that installs this package. Its stable path lets uv reuse what it built. */
@@ -61,7 +64,12 @@ sealed interface OwnPackage {
       // An editable installation has two folders: the sources, and what was compiled.
       for (Path folder : folders.subList(1, folders.size())) {
         try (Stream<Path> tree = Files.walk(folder)) {
-          tree.forEach(file -> files.putIfAbsent("packcall/" + folder.relativize(file), file));
+          tree.forEach(
+              file ->
+                  files.putIfAbsent(
+                      "packcall/"
+                          + folder.relativize(file).toString().replace(File.separatorChar, '/'),
+                      file));
         }
       }
       files.keySet().removeIf(name -> name.contains("/__pycache__/"));
@@ -100,6 +108,36 @@ sealed interface OwnPackage {
         String recordName = distInfo.getFileName() + "/RECORD";
         zip.putNextEntry(new ZipEntry(recordName));
         zip.write((record + recordName + ",,\n").getBytes(UTF_8));
+      }
+    }
+  }
+
+  /** One of those in the artifact packcall-wheels, whose index has each one's name and hash. */
+  record Wheel(String name, String fingerprint) implements OwnPackage {
+    /** Null if there is none. */
+    static Wheel fitting(BasePython base, String version) throws IOException {
+      try (InputStream index = open("index")) {
+        String lines = index == null ? "" : new String(index.readAllBytes(), UTF_8);
+        return lines
+            .lines()
+            .map(line -> line.split(" "))
+            .filter(
+                words -> words[0].matches("packcall-" + version + "-.*-" + base.tags() + "[.].*"))
+            .map(words -> new Wheel(words[0], words[1]))
+            .findFirst()
+            .orElse(null);
+      }
+    }
+
+    private static InputStream open(String file) {
+      String name = "META-INF/packcall-wheels/" + file;
+      return OwnPackage.class.getClassLoader().getResourceAsStream(name);
+    }
+
+    @Override
+    public void writeTo(Path folder) throws IOException {
+      try (InputStream wheel = open(name)) {
+        Files.copy(wheel, folder.resolve(name));
       }
     }
   }

@@ -3,6 +3,7 @@ package org.packcall.internal.env;
 import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.File;
 import java.io.IOException;
 import java.net.URLDecoder;
 import java.nio.file.Files;
@@ -13,6 +14,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * The files that say what an environment holds. uv interprets them; they are read here only to tell
@@ -21,8 +23,10 @@ import java.util.regex.Pattern;
  * @param fingerprint changes with the files, the files they include, and local packages they name
  */
 record Requirements(List<Path> files, Format format, String fingerprint) {
-  private static final Pattern INCLUDE =
+  static final Pattern INCLUDE =
       Pattern.compile("(?:-r|-c|--requirements?|--constraints?)[\\s=]*[\"']?(.+?)[\"']?");
+  private static final Pattern FIND_LINKS =
+      Pattern.compile("(?:-f|--find-links)[\\s=]*[\"']?(.+?)[\"']?");
   private static final Pattern COMMENT = Pattern.compile("(^|\\s)#.*");
   private static final Pattern VARIABLE = Pattern.compile("\\$\\{([A-Z0-9_]+)}");
 
@@ -56,7 +60,7 @@ record Requirements(List<Path> files, Format format, String fingerprint) {
 
   static Requirements read(List<Path> given) throws IOException {
     if (given.isEmpty()) {
-      throw new IllegalArgumentException("requirements(): give a requirements file or a lock file");
+      return new Requirements(given, Format.REQUIREMENTS, "");
     }
     List<Path> files = given.stream().map(file -> file.toAbsolutePath().normalize()).toList();
     files.forEach(file -> check(file, files.size()));
@@ -66,15 +70,18 @@ record Requirements(List<Path> files, Format format, String fingerprint) {
     for (Path file : files) {
       inputs.addFile(file);
     }
+    for (String place : System.getenv().getOrDefault("UV_FIND_LINKS", "").split(",")) {
+      inputs.addWheels(place.isBlank() ? null : Inputs.local(first.getParent(), place));
+    }
     if (format != Format.REQUIREMENTS) {
       refusePackcallFromIndex(first);
     }
     return new Requirements(files, format, String.join("\n", inputs.parts));
   }
 
-  /** The folder that relative paths in the files start from. */
+  /** The folder that relative paths in the files start from; null with no files. */
   Path folder() {
-    return files.get(0).getParent();
+    return files.isEmpty() ? null : files.get(0).getParent();
   }
 
   private static void check(Path file, int count) {
@@ -83,8 +90,9 @@ record Requirements(List<Path> files, Format format, String fingerprint) {
       problem = "no such file can be read; give a requirements file or a lock file";
     } else if (Format.of(file) != Format.REQUIREMENTS && count > 1) {
       problem = "a lock file describes a whole environment; give it alone";
-    } else if (file.toString()
-        .matches(".*/(poetry\\.lock|pdm\\.lock|Pipfile(\\.lock)?|.*\\.ya?ml)")) {
+    } else if (file.getFileName()
+        .toString()
+        .matches("(poetry\\.lock|pdm\\.lock|Pipfile(\\.lock)?|.*\\.ya?ml)")) {
       problem = "uv does not read this format; export it as requirements.txt or pylock.toml";
     } else {
       return;
@@ -93,7 +101,7 @@ record Requirements(List<Path> files, Format format, String fingerprint) {
   }
 
   private static void refusePackcallFromIndex(Path lock) throws IOException {
-    Matcher entry = LOCKED_PACKCALL.matcher(text(lock));
+    Matcher entry = LOCKED_PACKCALL.matcher(text(Files.readAllBytes(lock)));
     if (entry.find() && FROM_INDEX.matcher(entry.group(1)).find()) {
       throw new IllegalArgumentException(
           "requirements("
@@ -103,9 +111,12 @@ record Requirements(List<Path> files, Format format, String fingerprint) {
     }
   }
 
+  static String withoutComment(String line) {
+    return COMMENT.matcher(line).replaceFirst("").strip();
+  }
+
   // PowerShell's `pip freeze > requirements.txt` writes UTF-16.
-  private static String text(Path file) throws IOException {
-    byte[] bytes = Files.readAllBytes(file);
+  static String text(byte[] bytes) {
     boolean wide = bytes.length > 0 && (bytes[0] == (byte) 0xFF || bytes[0] == (byte) 0xFE);
     return new String(bytes, wide ? UTF_16 : UTF_8).replace("\uFEFF", "");
   }
@@ -124,12 +135,17 @@ record Requirements(List<Path> files, Format format, String fingerprint) {
       if (!seen.add(file.toRealPath())) {
         return;
       }
-      for (String written : text(file).lines().toList()) {
-        String line = expandVariables(COMMENT.matcher(written).replaceFirst("").strip());
+      for (String written : text(Files.readAllBytes(file)).lines().toList()) {
+        String line = expandVariables(withoutComment(written));
         if (line.isEmpty()) {
           continue;
         }
         parts.add(line);
+        Matcher links = FIND_LINKS.matcher(line);
+        if (links.matches()) {
+          addWheels(local(file.getParent(), links.group(1)));
+          addWheels(local(folder, links.group(1)));
+        }
         Matcher include = INCLUDE.matcher(line);
         Path included = include.matches() ? local(file.getParent(), include.group(1)) : null;
         if (included != null && Files.isRegularFile(included)) {
@@ -140,11 +156,25 @@ record Requirements(List<Path> files, Format format, String fingerprint) {
       }
     }
 
+    /** The place may be null. */
+    void addWheels(Path place) throws IOException {
+      if (place != null && Files.isDirectory(place)) {
+        try (Stream<Path> entries = Files.list(place)) {
+          for (Path each : entries.filter(Files::isRegularFile).sorted().toList()) {
+            if (each.toString().matches("(?i).*[.](whl|zip|tar[.]\\w+)")) {
+              parts.add(Cache.stamp(each));
+            }
+          }
+        }
+      }
+    }
+
     private void addLocalPackages(String line) throws IOException {
       for (Pattern boundary : PATH_BOUNDARIES) {
         for (String word : boundary.split(line)) {
           // A bare word names a package, whatever lies in the folder.
-          boolean pathLike = word.contains(".") || word.contains("/");
+          boolean pathLike =
+              word.contains(".") || word.contains("/") || word.contains(File.separator);
           Path path = pathLike && !word.startsWith("https://") ? local(folder, word) : null;
           if (path != null) {
             addLocalPackage(path);
@@ -170,7 +200,8 @@ record Requirements(List<Path> files, Format format, String fingerprint) {
             word.startsWith("file:")
                 ? URLDecoder.decode(word.replaceFirst("file:(//)?", "").replace("+", "%2B"), UTF_8)
                 : word;
-        Path path = folder.resolve(name).normalize();
+        // In a URL, a slash comes before a drive's letter.
+        Path path = folder.resolve(name.replaceFirst("^/(?=\\p{Alpha}:/)", "")).normalize();
         return Files.exists(path) ? path : null;
       } catch (IllegalArgumentException notAPath) {
         return null;
