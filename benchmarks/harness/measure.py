@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from harness import processes, subjects
+from harness.plans import Entry, Plan
 from harness.results import NANOSECONDS, Row
-from harness.rows import Entry, Plan
 
 FAILED = "it failed or gave a wrong result"
 

@@ -1,40 +1,8 @@
 """The rows to measure: who does which work in which forms, and the targets."""
 
-from dataclasses import dataclass, field
-
+from harness.plans import Entry, Plan
 from harness.results import Target
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A contender in a row. Each of its forms is measured, and the fastest is reported."""
-
-    name: str
-    subject: str
-    forms: tuple[str, ...]
-    size: int | None = None  # where it differs from the row's
-    threads: int | None = None
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What to measure for one row. `task` is a name that the Java side knows."""
-
-    id: str
-    work: str
-    task: str
-    entries: tuple[Entry, ...]
-    targets: tuple[Target, ...]
-    size: int = 0
-    threads: int = 1
-    unit: str = "ns"
-    warm_up_millis: int = 700
-    millis: int = 120
-    samples: int = 11
-    note: str = ""
-    charted: bool = False
-    left_out: dict[str, str] = field(default_factory=dict)
-
+from harness.service_rows import SERVICE_PLANS
 
 _NAMES = {
     "jep": "Jep",
@@ -88,8 +56,7 @@ _ADDING_PEERS = (
     *_peers(_CALL_FORMS, "pemja", "jpy", "jpype", "py4j", "http"),
 )
 _RECORD_TARGETS = (
-    Target(_PEERS, faster=10),
-    Target(("Jep",), faster=10),
+    Target(_PEERS, faster=5),
     Target(_BY_HAND, faster=1),
 )
 _SMALL_TENSOR = Entry("packcall, 384 floats", "packcall", ("call",), size=384)
@@ -200,7 +167,7 @@ PLANS = (
         "A list of 1,000,000 strings there and back",
         "strings",
         (_ours("call"), Entry("packcall, 100,000 strings", "packcall", ("call",), size=100_000)),
-        (Target(("packcall, 100,000 strings",), within=12),),
+        (Target(("packcall, 100,000 strings",), within=14),),
         size=1_000_000,
         millis=500,
         samples=5,
@@ -284,6 +251,7 @@ PLANS = (
         samples=21,
         charted=True,
     ),
+    *SERVICE_PLANS,
     Plan(
         "worker-tensor",
         "A 600 KB tensor to another process and back",

@@ -1,17 +1,18 @@
 """The contenders: what each needs installed, and the command that starts its JVM."""
 
 import os
+import runpy
 import subprocess
 import sys
 import sysconfig
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
 from harness import install
 from harness.install import Unavailable
-from harness.paths import BENCHMARKS
+from harness.paths import BENCHMARKS, ROOT
 
 VERSIONS = {
     "JMH": "1.37",
@@ -37,6 +38,7 @@ class Subject:
     properties: dict[str, object] = field(default_factory=dict)
     environment: dict[str, str] = field(default_factory=dict)
     python_host: Path | None = None
+    jdk: Path | None = None
 
     def command(self, main_class: str, *arguments: str, sampling: bool) -> list[str]:
         """Gives the command that runs a main class. Only `sampling` loads JMH and Jackson."""
@@ -57,7 +59,8 @@ class Subject:
                 "-XX:+UnlockDiagnosticVMOptions",
                 f"-XX:CompileCommandFile={_harness() / 'META-INF' / 'CompilerHints'}",
             ]
-        host = [sys.executable, str(self.python_host)] if self.python_host else [java()]
+        program = str(self.jdk / "bin/java") if self.jdk else java()
+        host = [sys.executable, str(self.python_host)] if self.python_host else [program]
         flags.append(f"-Djava.class.path={install.class_path(libraries)}")
         return [*host, *flags, f"bench.{main_class}", *arguments]
 
@@ -175,6 +178,17 @@ def _http() -> Subject:
     return Subject("HttpBridge", _with_bridge("HttpBridge"), properties, _python_path(site))
 
 
+def _socket() -> Subject:
+    return Subject("SocketBridge", _with_bridge("SocketBridge"), {}, _python_path())
+
+
+def _on_newest_jdk(subject: str) -> Subject:
+    newest = runpy.run_path(str(ROOT / "tests/matrix/installed_runtimes.py"))["jdks"]()[-1]
+    if newest.version < 21:
+        raise Unavailable("no JDK with virtual threads is installed")
+    return replace(_INSTALLERS[subject](), jdk=newest.home)
+
+
 _INSTALLERS: dict[str, Callable[[], Subject]] = {
     "packcall": partial(_packcall, 0),
     "packcall-1-worker": partial(_packcall, 1),
@@ -186,6 +200,10 @@ _INSTALLERS: dict[str, Callable[[], Subject]] = {
     "jpype": _jpype,
     "py4j": _py4j,
     "http": _http,
+    "socket": _socket,
+    **{
+        f"{name}-newest-jdk": partial(_on_newest_jdk, name) for name in ("packcall", "py4j", "http")
+    },
 }
 
 

@@ -1,7 +1,7 @@
 """The Python functions that every bridge calls. They do almost nothing, so the crossing shows."""
 
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +22,12 @@ class Order:
 def add(a: int, b: int) -> int:
     """Adds two integers."""
     return a + b
+
+
+def sums(a: int, b: int) -> Iterator[int]:
+    """Adds them again and again."""
+    while True:
+        yield a + b
 
 
 def same_string(text: str) -> str:

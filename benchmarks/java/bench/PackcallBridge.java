@@ -3,6 +3,8 @@ package bench;
 import java.nio.ByteBuffer;
 import java.nio.FloatBuffer;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Iterator;
 import java.util.List;
 import java.util.function.LongBinaryOperator;
 import java.util.function.Supplier;
@@ -48,6 +50,14 @@ final class PackcallBridge implements Bridge {
     return switch (form) {
       case "bound interface" -> add.as(LongBinaryOperator.class);
       case "pushArg" -> (a, b) -> add.pushArg(a).pushArg(b).invoke().asLong();
+      case "with a deadline" -> {
+        Function timed = add.withTimeout(Duration.ofSeconds(10));
+        yield (a, b) -> timed.call(a, b).asLong();
+      }
+      case "a generator's item" -> {
+        Iterator<TVMValue> sums = PYTHON.function("work", "sums").stream(1000, 2000).iterator();
+        yield (a, b) -> sums.next().asLong();
+      }
       default -> (a, b) -> add.call(a, b).asLong();
     };
   }

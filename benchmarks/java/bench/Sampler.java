@@ -3,6 +3,8 @@ package bench;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
+import java.util.HashSet;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.openjdk.jmh.annotations.Mode;
 import org.openjdk.jmh.profile.GCProfiler;
@@ -18,6 +20,8 @@ import org.openjdk.jmh.runner.options.VerboseMode;
  * contenders take turns, which JMH's own forks cannot.
  */
 public final class Sampler {
+  private static final Set<String> WARM = new HashSet<>();
+
   private Sampler() {}
 
   /** A line of input, with tabs between the fields. */
@@ -52,6 +56,8 @@ public final class Sampler {
     return switch (request.work()) {
       case "upcall" -> upcallNanos(request);
       case "idle" -> idleCpuNanos(request);
+      case "p50", "p99" -> percentileNanos(request);
+      case "cpu" -> cpuNanosPerCall(request);
       case "allocation" -> allocatedBytes(request);
       default -> callNanos(request);
     };
@@ -61,6 +67,36 @@ public final class Sampler {
   private static double callNanos(Request request) throws RunnerException {
     var options = options(request.work(), request).build();
     return 1e9 / new Runner(options).runSingle().getPrimaryResult().getScore();
+  }
+
+  /** The size is the pause between calls, in microseconds. All other threads call back to back. */
+  private static long[] latencies(Request request) throws Exception {
+    return new Latency(request.form(), request.size(), request.millis())
+        .measure(request.threads() - 1);
+  }
+
+  /** Paced calls alone would leave the code uncompiled for minutes. */
+  private static void warmUp(Request request) throws Exception {
+    if (request.size() != 0 && WARM.add(request.form())) {
+      new Latency(request.form(), 0, request.millis()).measure(0);
+    }
+  }
+
+  private static double percentileNanos(Request request) throws Exception {
+    warmUp(request);
+    long[] times = latencies(request);
+    return times[(int) (times.length * (request.work().equals("p50") ? 0.5 : 0.99))];
+  }
+
+  private static double cpuNanosPerCall(Request request) throws Exception {
+    warmUp(request);
+    long before = childCpuNanos() + cpuNanos(ProcessHandle.current());
+    int calls = latencies(request).length;
+    return (childCpuNanos() + cpuNanos(ProcessHandle.current()) - before) / (double) calls;
+  }
+
+  private static long cpuNanos(ProcessHandle process) {
+    return process.info().totalCpuDuration().orElseThrow().toNanos();
   }
 
   private static double allocatedBytes(Request request) throws RunnerException {
@@ -106,7 +142,7 @@ public final class Sampler {
   private static long childCpuNanos() {
     return ProcessHandle.current()
         .descendants()
-        .mapToLong(child -> child.info().totalCpuDuration().orElseThrow().toNanos())
+        .mapToLong(Sampler::cpuNanos)
         .reduce(Long::sum)
         .orElseThrow(() -> new IllegalStateException("there is no worker process to watch"));
   }

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from packcall._core import registry
+
 # DLPack's numbers, which TVM shares.
 _TYPES = {"cpu": 1, "cuda": 2, "cuda_host": 3, "opencl": 4, "vulkan": 7, "metal": 8, "rocm": 10}
 
@@ -39,6 +41,10 @@ class Device:
     def deviceId(self) -> int:
         """The index among devices of that kind."""
         return self._id
+
+    def exist(self) -> bool:
+        """Whether this machine has it. Any but the CPU and CUDA needs the extra `tvm-runtime`."""
+        return bool(registry.builtin("device_exists")(self))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Device) and (self._type, self._id) == (other._type, other._id)

@@ -96,6 +96,7 @@ _LATE = {
     "check_file": "_convert.java_files:check_file",
     "close_cursor": "_services.streams:close",
     "cursor": "_services.streams:open_cursor",
+    "device_exists": "_services.devices:exists",
     "empty": "_convert.tensors:empty",
     "equal": "_services.objects:equal",
     "field_values": "_services.objects:field_values",

@@ -131,6 +131,17 @@ public final class Device extends TVMValue {
     return of(numberOf("metal"), deviceId);
   }
 
+  /**
+   * Asks the default Python whether it can see this device. Any but the CPU and CUDA needs the
+   * extra {@code tvm-runtime} there.
+   *
+   * @return whether it is there
+   */
+  public boolean exist() {
+    return deviceType == CPU
+        || DefaultPython.current().scope.builtin("device_exists", this).asBoolean();
+  }
+
   @Override
   Object plain() {
     return this;

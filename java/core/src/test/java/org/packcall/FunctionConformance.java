@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import static org.packcall.Checks.fails;
 import static org.packcall.Checks.lambda;
 
@@ -244,10 +245,21 @@ class FunctionConformance {
 
   @Test
   void aReleaseReachesPythonWithoutAnotherCall() throws Exception {
+    assumeFalse(Hosts.isFreeThreaded());
     CountDownLatch freed = new CountDownLatch(1);
     py.exec("class Tells:\n  def __init__(self, f): self.f = f\n  def __del__(self): self.f()");
     py.function("__main__", "Tells").call((Runnable) freed::countDown).release();
     assertTrue(freed.await(60, TimeUnit.SECONDS));
+  }
+
+  @Test
+  void aDeviceTellsWhetherItIsThere() {
+    assertEquals(List.of(true, false), List.of(Device.cpu().exist(), Device.cuda(999).exist()));
+    assertEquals(
+        List.of(true, false),
+        lambda("lambda *each: [d.exist() for d in each]")
+            .call(Device.cpu(), Device.cuda(999))
+            .asList());
   }
 
   @Test
