@@ -1,4 +1,4 @@
-"""The rows that call as a service does: under a deadline, now and then, and beside other callers."""
+"""The rows that call as a service does: with a deadline, now and then, or beside other callers."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -24,6 +24,11 @@ public final class Scenario {
   private Scenario() {}
 
   public static void main(String[] args) throws Exception {
+    // Only packcall is to believe it, as the JDK would look for that system's classes.
+    String system = System.getProperty("os.name");
+    System.setProperty("os.name", System.getProperty("scenario.system", system));
+    Class.forName("org.packcall.internal.util.Platform");
+    System.setProperty("os.name", system);
     String[] name = args[0].split("\\.");
     Class.forName(name[0]).getMethod(name[1]).invoke(null);
   }

@@ -128,6 +128,15 @@ public final class Surroundings {
     Scenario.eventually("the last child's end", () -> !isRunning(afterClose));
   }
 
+  public static void aWorkersGroupEndsWithIt() throws Exception {
+    try (Python py = Scenario.pool(1).start()) {
+      long child = py.eval("__import__('subprocess').Popen(['sleep', '60']).pid").asLong();
+      Scenario.check(isRunning(child), "it did not start");
+      Scenario.fails(WorkerDiedException.class, "", () -> Scenario.subject(py, "leave").call(1));
+      Scenario.eventually("the orphan's end", () -> !isRunning(child));
+    }
+  }
+
   /** An orphan that has ended may never be reaped. */
   private static boolean isRunning(long pid) {
     return ProcessHandle.of(pid).flatMap(process -> process.info().command()).isPresent();

@@ -60,10 +60,10 @@ def test_a_small_or_full_memory_folder_still_works(jvm, size):
 
 @pytest.mark.parametrize(
     "scenario",
-    ["Replacement.aWorkerIsRecycledWhenItHasGrown", "Surroundings.aWorkersChildrenEndWithIt"],
+    ["Replacement.aWorkerIsRecycledWhenItHasGrown", "Surroundings.aWorkersGroupEndsWithIt"],
 )
 @pytest.mark.slow
 def test_the_forms_for_macos_work_here_too(jvm, scenario):
     """They ask ps and kill, in place of /proc."""
-    jvm.run(scenario, options=["-Dos.name=Mac OS X"])
+    jvm.run(scenario, options=["-Dscenario.system=Mac OS X"])
     jvm.assert_nothing_left()
