@@ -58,7 +58,7 @@ void fit_recursion_limit([[maybe_unused]] size_t stack_size) {
 JavaEntry::JavaEntry(PyObject* peer, ThreadRecord& thread, void* jni)
     : thread_(thread), outer_jni_(std::exchange(thread.jni, jni)) {
   Turnstile::Ticket ticket =
-      kHasGil && thread.depth == 0 ? turnstile.approach() : Turnstile::kUnhindered;
+      kHasGil && thread.depth == 0 ? turnstile.approach(thread) : Turnstile::kUnhindered;
   // JPype keeps the GIL while it runs some Java code, such as toString, and that may call in.
   restored_ = thread.own_state && running_state() != thread.own_state;
   if (restored_) {
@@ -66,11 +66,11 @@ JavaEntry::JavaEntry(PyObject* peer, ThreadRecord& thread, void* jni)
   } else {
     gil_ = enter_slowly(peer, thread);
   }
-  if (kHasGil) turn_ = turnstile.enter(ticket);
+  if (kHasGil) turn_ = turnstile.enter(thread, ticket);
 }
 
 JavaEntry::~JavaEntry() {
-  if (kHasGil) turnstile.leave(turn_);
+  if (kHasGil) turnstile.leave(thread_, turn_);
   thread_.jni = outer_jni_;
   if (restored_) {
     PyEval_SaveThread();

@@ -3,13 +3,14 @@
 #include <chrono>
 #include <thread>
 
-#include "platform/threads.h"
-
 namespace packcall {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 constexpr std::chrono::microseconds kGlance{10}, kHandOver{3}, kFirstNap{50}, kLastNap{1600};
+// A thread is busy if it calls more often than this, or has had so many calls to itself.
+constexpr std::chrono::microseconds kPause{200};
+constexpr uint32_t kStreak = 16;
 
 template <typename Condition>
 bool spin_until(Condition holds, std::chrono::microseconds patience) {
@@ -28,8 +29,11 @@ bool Turnstile::calls_are_flowing() const {
   return spin_until([&] { return turn_.load(kRelaxed) - seen >= 2; }, kGlance);
 }
 
-Turnstile::Ticket Turnstile::wait() {
-  for (auto nap = kFirstNap; nap <= kLastNap; nap *= 2) {
+Turnstile::Ticket Turnstile::contend(ThreadRecord& thread) {
+  bool is_busy = std::exchange(thread.turns.streak, 0) >= kStreak ||
+                 Clock::now() - thread.turns.contended_at < kPause;
+  if (is_busy && !(turn_.load(kRelaxed) & 1) && !insisting_.load(kRelaxed)) return kFollowing;
+  for (auto nap = kFirstNap; is_busy && nap <= kLastNap; nap *= 2) {
     if (waiting_.load(kRelaxed) == 0 && !calls_are_flowing()) {
       ++waiting_;
       return kWaiting;

@@ -4,6 +4,7 @@
 #include "platform/py.h"
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <thread>
 
@@ -44,7 +45,11 @@ struct ThreadRecord {
   unsigned tracer_version;
   uint32_t call_id;          // of its calls to Java, by which they can be interrupted; or 0
   PyThreadState* own_state;  // for a thread that Python did not start
-  void* jni;                 // its JNIEnv, while Java has called in
+  struct {
+    uint32_t left_at, streak;
+    std::chrono::steady_clock::time_point contended_at;
+  } turns;    // the Turnstile's
+  void* jni;  // its JNIEnv, while Java has called in
 };
 
 ThreadRecord& current_thread();

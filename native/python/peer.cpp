@@ -45,10 +45,9 @@ PyObject* peer_dispatch(PyObject* self, PyObject* message) {
 }
 
 PyObject* peer_cancel(PyObject* self, PyObject* args) {
-  long long call_id;
-  PyObject *exception_type, *plan;
-  if (!PyArg_ParseTuple(args, "LOO", &call_id, &exception_type, &plan)) return nullptr;
-  return RunningCall::cancel(as_peer(self), static_cast<uint32_t>(call_id), exception_type, plan);
+  PyObject *ids, *exception_type, *plan;
+  if (!PyArg_ParseTuple(args, "O!OO", &PyTuple_Type, &ids, &exception_type, &plan)) return nullptr;
+  return RunningCall::cancel(as_peer(self), ids, exception_type, plan);
 }
 
 PyObject* peer_run_as_call(PyObject* self, PyObject* args) {
@@ -89,7 +88,8 @@ PyObject* peer_drop_if_unloaded(PyObject* self, PyObject*) {
 PyMethodDef peer_methods[] = {
     {"call_java", as_method(peer_call_java), METH_FASTCALL, "Call a built-in of the Java side."},
     {"dispatch", peer_dispatch, METH_O, "Answer one message, given and returned as bytes."},
-    {"raise_in_call", peer_cancel, METH_VARARGS, "Stop a running call; give its thread id or 0."},
+    {"raise_in_calls", peer_cancel, METH_VARARGS,
+     "Stop running calls; give their thread ids or 0."},
     {"run_as_call", peer_run_as_call, METH_VARARGS,
      "Run a function as a call that can be stopped."},
     {"at_crossings", peer_at_crossings, METH_O, "Set what runs as a channel's messages cross."},

@@ -11,6 +11,16 @@ namespace {
   return reinterpret_cast<PyFrameObject*>(frame.get());
 }
 
+// Whether it would stop for us in the middle of looking for an exception, and so find it only at
+// its next look. One that waits, or that needs the GIL, finds it at once.
+bool is_running_on([[maybe_unused]] PyThreadState* thread) {
+#ifdef Py_GIL_DISABLED
+  return _Py_atomic_load_int_relaxed(&thread->state) == 1;
+#else
+  return false;
+#endif
+}
+
 // Whether what was planned for one stack holds for the other. With no GIL the thread has run on
 // meanwhile, so it must do that it is in the same function, and in no module that is new.
 bool is_alike(const std::vector<PyRef>& planned, const std::vector<PyRef>& now) {
@@ -55,56 +65,92 @@ void RunningCall::add_frames(Frames& frames) const {
   Py_XDECREF(frame);
 }
 
-PyObject* RunningCall::cancel(Peer* peer, uint32_t id, PyObject* exception_type, PyObject* plan) {
-  PyRef answer;
-  for (int tries = kHasGil ? 1 : 16; tries > 0; --tries) {
-    if (try_cancel(peer, id, exception_type, plan, answer)) return answer.release();
-  }
-  return PyLong_FromLong(0);
-}
-
-// False if the call has moved on since it was looked at.
-bool RunningCall::try_cancel(Peer* peer, uint32_t id, PyObject* exception_type, PyObject* plan,
-                             PyRef& answer) {
-  auto give = [&](unsigned long thread) {
-    answer = PyRef::take(PyLong_FromUnsignedLong(thread));
-    return true;
-  };
+struct RunningCall::Wanted {
+  uint32_t id;
   Frames planned, now;
-  {
-    Locked locked(mutex_);
-    RunningCall* call = find(peer, id);
-    if (!call) return give(0);
-    if (std::exchange(call->raised_on_return_, false)) return give(call->state_->thread_id);
-    OthersStopped stopped;
-    call->add_frames(planned);
-  }
-  PyRef stack = PyRef::take(PyTuple_New(planned.size()));
-  for (size_t i = 0; stack && i < planned.size(); ++i) {
-    PyTuple_SET_ITEM(stack.get(), i, Py_NewRef(planned[i].get()));
-  }
-  PyRef when = PyRef::take(stack ? PyObject_CallOneArg(plan, stack.get()) : nullptr);
-  if (!when) return true;
-
+  PyRef when;  // the plan for `planned`
   PyRef no_longer_awaited;
-  Locked locked(mutex_);
-  RunningCall* call = find(peer, id);
-  if (!call || call->raised_on_return_) return give(0);
-  {
-    OthersStopped stopped;
-    call->add_frames(now);
-    if (!is_alike(planned, now)) return false;
-    if (!call->exception_type_) call->exception_type_ = PyRef::borrow(exception_type);
-    if (when.get() == Py_False) return give(0);
-    no_longer_awaited = std::move(call->awaited_frame_);
-    if (when.get() == Py_True) {
-      call->raise_now(exception_type);
-      return give(call->state_->thread_id);
+  unsigned long thread = 0;
+  bool is_settled = false;
+  bool would_be_late = false;
+  bool needs_watching = false;
+};
+
+// All at once, since with no GIL each look stops every thread.
+PyObject* RunningCall::cancel(Peer* peer, PyObject* ids, PyObject* exception_type, PyObject* plan) {
+  std::vector<Wanted> all(PyTuple_GET_SIZE(ids));
+  for (size_t i = 0; i < all.size(); ++i) {
+    all[i].id = static_cast<uint32_t>(PyLong_AsUnsignedLongMask(PyTuple_GET_ITEM(ids, i)));
+  }
+  if (PyErr_Occurred()) return nullptr;
+  auto is_open = [](const Wanted& each) { return !each.is_settled; };
+  for (int looks = kHasGil ? 2 : 8; looks > 0 && std::any_of(all.begin(), all.end(), is_open);
+       --looks) {
+    look(peer, all, exception_type);
+    for (Wanted& each : all) {
+      if (each.is_settled || looks == 1) continue;
+      each.planned = std::exchange(each.now, {});
+      PyRef stack = PyRef::take(PyTuple_New(each.planned.size()));
+      for (size_t i = 0; stack && i < each.planned.size(); ++i) {
+        PyTuple_SET_ITEM(stack.get(), i, Py_NewRef(each.planned[i].get()));
+      }
+      each.when = PyRef::take(stack ? PyObject_CallOneArg(plan, stack.get()) : nullptr);
+      if (!each.when) return nullptr;
     }
   }
-  call->awaited_frame_ = std::move(when);
-  call->watch_returns();
-  return give(0);
+  PyRef threads = PyRef::take(PyTuple_New(all.size()));
+  for (size_t i = 0; threads && i < all.size(); ++i) {
+    PyObject* thread = PyLong_FromUnsignedLong(all[i].thread);
+    if (!thread) return nullptr;
+    PyTuple_SET_ITEM(threads.get(), i, thread);
+  }
+  return threads.release();
+}
+
+void RunningCall::look(Peer* peer, std::vector<Wanted>& all, PyObject* exception_type) {
+  Locked locked(mutex_);
+  std::vector<std::pair<RunningCall*, Wanted*>> found;
+  for (Wanted& each : all) {
+    RunningCall* call = each.is_settled ? nullptr : find(peer, each.id);
+    if (call && std::exchange(call->raised_on_return_, false))
+      each.thread = call->state_->thread_id;
+    each.is_settled = !call || each.thread;
+    if (each.is_settled) continue;
+    each.would_be_late = is_running_on(call->state_);
+    found.emplace_back(call, &each);
+  }
+  if (found.empty()) return;
+  {
+    OthersStopped stopped;
+    for (auto [call, each] : found) call->follow_plan(*each, exception_type);
+  }
+  for (auto [call, each] : found) {
+    if (each->needs_watching) call->watch_returns();
+  }
+}
+
+void RunningCall::follow_plan(Wanted& wanted, PyObject* exception_type) {
+  add_frames(wanted.now);
+  PyObject* when = wanted.when.get();
+  if (!when || !is_alike(wanted.planned, wanted.now)) return;
+#if PY_VERSION_HEX >= 0x030E0000
+  if (PyBytes_Check(when)) {
+    int offset = std::max(0, PyFrame_GetLasti(as_frame(wanted.now[0])));
+    if (PyBytes_AS_STRING(when)[offset] & (wanted.would_be_late ? 3 : 1)) return;
+    when = Py_True;
+  }
+#endif
+  wanted.is_settled = true;
+  if (!exception_type_) exception_type_ = PyRef::borrow(exception_type);
+  if (when == Py_False) return;
+  wanted.no_longer_awaited = std::move(awaited_frame_);
+  if (when == Py_True) {
+    raise_now(exception_type);
+    wanted.thread = state_->thread_id;
+  } else {
+    awaited_frame_ = std::move(wanted.when);
+    wanted.needs_watching = true;
+  }
 }
 
 void RunningCall::raise_now(PyObject* exception_type) {

@@ -32,9 +32,9 @@ class RunningCall {
     if (exception_type_) withdraw(peer);
   }
 
-  // Raises the exception where `plan`, in cancellation.py, allows. Gives the id of the call's
-  // thread once that is done, and 0 if the caller must ask again.
-  static PyObject* cancel(Peer* peer, uint32_t id, PyObject* exception_type, PyObject* plan);
+  // Raises the exception in each call of the tuple, where `plan`, in cancellation.py, allows. Gives
+  // for each the id of its thread once that is done, and 0 if the caller must ask again.
+  static PyObject* cancel(Peer* peer, PyObject* ids, PyObject* exception_type, PyObject* plan);
 
   // Python: the peer of this thread's innermost call, or None.
   static PyObject* caller(PyObject* module, PyObject*);
@@ -45,8 +45,9 @@ class RunningCall {
   using Frames = std::vector<PyRef>;
   // Innermost first. The other threads must be stopped.
   void add_frames(Frames& frames) const;
-  static bool try_cancel(Peer* peer, uint32_t id, PyObject* exception_type, PyObject* plan,
-                         PyRef& answer);
+  struct Wanted;
+  static void look(Peer* peer, std::vector<Wanted>& all, PyObject* exception_type);
+  void follow_plan(Wanted& wanted, PyObject* exception_type);
   void watch_returns();
   void raise_now(PyObject* exception_type);
   void withdraw(Peer* peer);

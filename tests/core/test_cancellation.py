@@ -5,6 +5,7 @@ import dataclasses
 import re
 import sys
 import threading
+import time
 import traceback
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import numpy as np
 import pytest
 
 import packcall
-from packcall import CallCancelled, Function
+from packcall import CallCancelled, CallTimeoutError, Function
 from packcall._core import cancellation
 from packcall._hosts.peer import adapt
 from packcall._services import event_loop
@@ -31,6 +32,10 @@ def test_every_module_with_a_lock_is_guarded():
     assert unguarded == []
 
 
+def may_raise(plan):
+    return plan is True or isinstance(plan, bytes)
+
+
 def cancelled_at(step, work):
     """Runs `work`, and raises at the nth line that allows it. False if there are fewer."""
     caller, allowed = sys._getframe(), 0
@@ -38,7 +43,7 @@ def cancelled_at(step, work):
     def trace(frame, event, _arg):
         nonlocal allowed
         stack = [each for each, _ in traceback.walk_stack(frame)]
-        if event == "line" and cancellation.plan(stack[: stack.index(caller)]) is True:
+        if event == "line" and may_raise(cancellation.plan(stack[: stack.index(caller)])):
             allowed += 1
             if allowed == step:
                 raise CallCancelled
@@ -112,3 +117,22 @@ def test_it_works_after_a_cancellation_at_each_line(prepare):
         if not was_cancelled:
             break
     assert step > 2
+
+
+@pytest.mark.parametrize("nap", [False, True])
+def test_a_lock_that_with_has_taken_is_given_back(nap):
+    lock = threading.Lock()
+
+    def spin():
+        count = 0
+        while True:
+            if nap:
+                time.sleep(0.001)
+            with lock:
+                count += 1
+
+    for _ in range(8 if nap else 60):
+        with pytest.raises(CallTimeoutError) as late:
+            Function.convertFunc(spin).withTimeout(0.002)()
+        assert lock.acquire(timeout=30), late.value
+        lock.release()

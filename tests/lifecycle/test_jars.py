@@ -56,11 +56,12 @@ def test_patterns(tmp_path, monkeypatch):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).touch()
     monkeypatch.chdir(folder)
-    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("USERPROFILE" if os.name == "nt" else "HOME", str(folder))
     a, b, c = (str(folder / "lib" / name) for name in ("a.JAR", "b.jar", "more/c.jar"))
     assert resolve("lib/*") == [a, b]
-    assert resolve(folder / "lib/*.jar") == [b]
-    assert resolve(f"~/lib/**/*.jar{os.pathsep}none/*") == [b, c]
+    any_case = [a] if os.name == "nt" else []
+    assert resolve(folder / "lib/*.jar") == [*any_case, b]
+    assert resolve(f"~/lib/**/*.jar{os.pathsep}none/*") == [*any_case, b, c]
     assert resolve([Path(c), "l?b/*/*", "."]) == [c, str(folder)]
     for entry, problem in [
         ("lib/z.jar", "does not exist"),

@@ -100,9 +100,12 @@ def test_an_environment_is_reused_until_its_inputs_change(app):
     assert app.run()["packages"].keys() & {"alpha", "beta"} == {"beta"}
 
 
-def test_a_new_wheel_among_the_links_builds_it_again(app):
+@pytest.mark.parametrize("name", ["requirements.txt", "uv.toml"])
+def test_a_new_wheel_among_the_links_builds_it_again(app, name):
     write_wheel(app.project / "wheels", "alpha")
-    app.requirements.write_text("--find-links wheels\nalpha\n")
+    app.requirements.write_text("alpha\n")
+    with (app.project / name).open("a") as file:
+        file.write('find-links = ["wheels"]' if name == "uv.toml" else "--find-links wheels")
     assert app.run()["packages"]["alpha"] == "1"
     assert not app.run()["built"]
     write_wheel(app.project / "wheels", "alpha", "2")
@@ -128,9 +131,10 @@ def test_a_version_that_cannot_be_found_or_installed_is_explained(app):
     with tempfile.TemporaryDirectory() as empty:
         nowhere = {"UV_PYTHON_INSTALL_MIRROR": Path(empty).as_uri(), "UV_PYTHON_INSTALL_DIR": empty}
         output = app.fail("3.10.3", **nowhere)
-    assert "has no Python 3.10.3, and uv could not install it" in output
+    assert "no Python 3.10.3 on PATH, and could not install it" in output
     assert "UV_PYTHON_INSTALL_MIRROR" in output
     assert "give 3.10 or later" in app.fail("3.9")
+    assert "give 3.10 or later" in app.fail("3.13t")
 
 
 def test_jvms_and_threads_that_start_at_once_share_one_build(app):

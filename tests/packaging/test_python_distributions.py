@@ -43,6 +43,23 @@ def test_the_wheel_runs_the_demo_with_no_compiler(run_demo, wheel, tmp_path):
     run_demo(wheel, PATH=only_java, CC=None, CXX=None)
 
 
+@pytest.mark.parametrize("use", ["service", "callbacks", "testing"])
+def test_a_getting_started_page_can_be_followed(sh, checkout, wheel, tmp_path, use):
+    """The wheel stands for the clone, which the next test compiles."""
+    page = (checkout / f"docs/start-{use}.md").read_text()
+    blocks = re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+    assert blocks[-1][0] == "text"
+    for language, file, text in blocks:
+        if file:
+            (tmp_path / file).write_text(text)
+        elif language == "sh":
+            commands = text.replace("/path/to/packcall", str(wheel))
+            path = f"{Path(sys.executable).resolve().parent}{os.pathsep}{sh.variables['PATH']}"
+            output = sh("sh", "-ec", commands, cwd=tmp_path, PATH=path)
+        else:
+            assert re.fullmatch(".*".join(map(re.escape, text.split("..."))), output), output
+
+
 def test_the_sdist_runs_the_demo(run_demo, sdist):
     run_demo(sdist)
 

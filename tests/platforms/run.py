@@ -43,10 +43,12 @@ class Platform:
 
     separator, lifecycle = ":", "not slow and not extras"
 
-    def install(self, folder):
+    def install(self, folder, *more):
         wheel = build_wheel.build(self.target, VERSION, ROOT / ".tools/wheels")
         reinstall = "--reinstall-package=packcall"
-        build_wheel.install(TARGETS[self.target], VERSION, folder, wheel, reinstall, *PACKAGES)
+        build_wheel.install(
+            TARGETS[self.target], VERSION, folder, wheel, reinstall, *PACKAGES, *more
+        )
 
     def spell(self, path):
         return str(path)
@@ -114,7 +116,8 @@ class FreeThreaded(Platform):
 
     def steps(self):
         steps = super().steps()
-        return {"crowd": [*steps["lifecycle"], "-k", "crowd"], **steps}
+        core = [*self.python, "-m", "pytest", "-q", ROOT / "tests/core/test_cancellation.py"]
+        return {"crowd": [*steps["lifecycle"], "-k", "crowd"], "core": core, **steps}
 
 
 class Windows(Platform):
@@ -216,7 +219,7 @@ class OldGlibc(Platform):
 
     def __init__(self):
         self.home = fetch("old-glibc", "linux-64", *RUNTIMES, "sysroot_linux-64=2.28")
-        self.install(self.home / f"lib/python{VERSION}/site-packages")
+        self.install(self.home / f"lib/python{VERSION}/site-packages", "tokenizers")
         self.variables = {"JAVA_HOME": str(self.home / "lib/jvm")}
 
     def steps(self):

@@ -36,6 +36,8 @@ void measure_stack(ThreadRecord& thread) {
 // Runs as a Java thread ends. Finalizers of its threading.local values may need C++
 // thread-locals, which this thread has lost by now, so another thread clears the state.
 void free_record(void* record) {
+  // Python has ended it inside a call, and the JVM still needs its stack.
+  if (exiting.load() && static_cast<ThreadRecord*>(record)->jni) sleep_for_ever();
   PyThreadState* state = static_cast<ThreadRecord*>(record)->own_state;
   delete static_cast<ThreadRecord*>(record);
   if (!state || exiting.load() || jvm_exiting.load() || forked) return;

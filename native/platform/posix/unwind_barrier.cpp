@@ -11,7 +11,7 @@ bool keep_threads_from_ending() {
 #if defined(__GLIBC__) && PY_VERSION_HEX < 0x030E0000
   return rebind(as_slot(PyEval_RestoreThread), "pthread_exit", as_slot(sleep_for_ever));
 #else
-  return true;  // only glibc's pthread_exit unwinds
+  return true;  // elsewhere nothing is unwound, and free_record keeps the thread
 #endif
 }
 

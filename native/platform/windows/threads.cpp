@@ -2,6 +2,8 @@
 
 #include <process.h>
 
+#include <algorithm>
+
 #include "platform/windows/api.h"
 
 namespace packcall {
@@ -81,8 +83,28 @@ ThreadRecord& current_thread() {
   return thread ? *thread : *new_record();
 }
 
-// Ending a thread unwinds nothing here, so there is nothing to guard against.
-bool keep_threads_from_ending() { return true; }
+// A Java thread that ended would lose its stack, which the JVM's collector still walks. So Python's
+// import of the function that ends it is redirected.
+bool keep_threads_from_ending() {
+  if (PY_VERSION_HEX >= 0x030E0000) return true;
+  HMODULE python;
+  auto* inside = reinterpret_cast<const wchar_t*>(Py_None);
+  if (!GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, inside, &python)) return false;
+  auto* base = reinterpret_cast<char*>(python);
+  auto* headers = reinterpret_cast<IMAGE_NT_HEADERS*>(
+      base + reinterpret_cast<IMAGE_DOS_HEADER*>(base)->e_lfanew);
+  IMAGE_DATA_DIRECTORY imports = headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IAT];
+  void* ends =
+      reinterpret_cast<void*>(GetProcAddress(GetModuleHandleW(L"ucrtbase"), "_endthreadex"));
+  auto** first = reinterpret_cast<void**>(base + imports.VirtualAddress);
+  void** last = first + imports.Size / sizeof(void*);
+  void** slot = std::find(first, last, ends);
+  DWORD before;
+  if (!ends || slot == last || !VirtualProtect(slot, sizeof *slot, PAGE_READWRITE, &before))
+    return false;
+  *slot = as_slot(sleep_for_ever);
+  return true;
+}
 
 void run_behind_barrier(void (*body)(void*), void* argument) { body(argument); }
 

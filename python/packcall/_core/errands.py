@@ -118,7 +118,7 @@ class _Errand:
 
     def _try_to_stop(self) -> bool:
         if self.peer is _python:
-            return bool(_python.raise_in_call(self._id, CallCancelled, cancellation.plan))
+            return any(_python.raise_in_calls((self._id,), CallCancelled, cancellation.plan))
         try:
             return bool(self.peer.interrupt(self._id) != -1)
         except Exception:  # the JVM has gone, and the call with it

@@ -124,7 +124,7 @@ class Peer(_native.Peer):
 
     def _call_named(self, adapt: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
         if name == "cancel":
-            return list(filter(self._cancel, args[0]))
+            return self._cancel(args[0])
         if name == "hold_java":
             return self.follow_java(*args)
         if name == "open_link":
@@ -153,13 +153,14 @@ class Peer(_native.Peer):
     def trim_memory(self) -> None:
         """Lets go of what is kept only to make later calls faster."""
 
-    def _cancel(self, call_id: int) -> bool:
-        """False if Java must ask again. An import here could wait for the very call."""
-        thread = self.raise_in_call(call_id, errors.CallCancelled, cancellation.plan)
+    def _cancel(self, call_ids: list[int]) -> list[int]:
+        """Those about which Java need not ask again. An import here could wait for a call."""
+        threads = self.raise_in_calls(tuple(call_ids), errors.CallCancelled, cancellation.plan)
         event_loop = sys.modules.get("packcall._services.event_loop")
         if cancel_wait := getattr(event_loop, "cancel_wait", None):
-            cancel_wait(thread)
-        return thread != 0
+            for thread in threads:
+                cancel_wait(thread)
+        return [call_id for call_id, thread in zip(call_ids, threads, strict=True) if thread]
 
     def run_coroutine(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
         from packcall._services import event_loop

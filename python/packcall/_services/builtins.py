@@ -85,7 +85,6 @@ _TABLE: dict[str, Callable[..., Any]] = {
 # Each of these is imported when it is first called.
 _LATE = {
     "add_resources": "_services.resources:install",
-    "advance": "_services.streams:advance",
     "as_array": "_convert.tensors:as_array",
     "as_asked": "_convert.asked:as_asked",
     "bind_close": "_convert.binding:bind_close",

@@ -8,6 +8,7 @@ from packcall._convert import asked, table_hints
 from packcall._services import event_loop
 
 _HIDE_FRAMES = True
+_BARE = frozenset([int, float, str])
 
 
 class Cursor:
@@ -19,12 +20,13 @@ class Cursor:
             )
         self._items = aiter(source) if self._is_async else iter(source)
 
-    def advance(self) -> list[Any]:
-        """The next item in a list, or an empty list at the end."""
+    def advance(self) -> Any:
+        """The next item in a list, or an empty list at the end. A number or a text needs none."""
         try:
-            return [event_loop.run(anext(self._items)) if self._is_async else next(self._items)]
+            item = event_loop.run(anext(self._items)) if self._is_async else next(self._items)
         except (StopIteration, StopAsyncIteration):
             return []
+        return item if type(item) in _BARE else [item]
 
     def close(self) -> None:
         if close := getattr(self._items, "aclose" if self._is_async else "close", None):
@@ -34,10 +36,13 @@ class Cursor:
 
 
 def open_cursor(source: Any) -> Any:
-    """A frame would yield its columns, or their names, so Java is given all its rows at once."""
+    """Gives a function that advances.
+
+    A frame would yield its columns, or their names, so Java is given all its rows at once.
+    """
     kind = table_hints.kind_of(type(source))
-    return asked.as_table(source) if kind and kind[1] != "Series" else Cursor(source)
+    return asked.as_table(source) if kind and kind[1] != "Series" else Cursor(source).advance
 
 
-advance = Cursor.advance
-close = Cursor.close
+def close(advance: Any) -> None:
+    advance.__self__.close()

@@ -64,9 +64,9 @@ def main() -> None:
     peer = Peer.of_pool = WorkerPeer((memory_folder, disk_folder), name)
     try:
         first, *others = [peer.open_for_java() for _ in range(int(channels))]
-    except OSError:
+    except OSError as error:
         time.sleep(0.5)  # if the JVM has gone, the lifeline needs a moment to clean up
-        raise
+        sys.exit(f"packcall: a worker could not connect to its JVM: {error}")
     for channel in others:
         threading.Thread(
             target=_native.serve_channel, args=[peer, channel], name="packcall", daemon=True

@@ -455,9 +455,11 @@ public final class Python implements AutoCloseable {
      * @return this
      */
     public Builder pythonVersion(String version) {
-      if (!version.matches("3\\.[1-9]\\d(\\.\\d+)?t?")) {
+      if (!version.matches("3\\.[1-9]\\d(\\.\\d+)?t?") || version.matches("3\\.1[0-3].*t")) {
         throw new IllegalArgumentException(
-            "pythonVersion: give 3.10 or later, such as \"3.13\", not \"" + version + "\"");
+            "pythonVersion: give 3.10 or later, such as \"3.13\" or \"3.14t\", not \""
+                + version
+                + "\"");
       }
       startup.pythonVersion = version;
       return this;

@@ -5,6 +5,7 @@ import static org.packcall.internal.Access.API;
 import java.lang.reflect.Type;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import org.packcall.ObjectRef;
@@ -16,6 +17,7 @@ import org.packcall.internal.core.Call;
 import org.packcall.internal.core.Claim;
 import org.packcall.internal.core.Remote;
 import org.packcall.internal.util.PerClass;
+import org.packcall.internal.wire.Wire;
 
 /** Chooses the {@link Coercion} for a Java type. */
 public final class Coercions {
@@ -46,8 +48,27 @@ public final class Coercions {
   }
 
   /** {@code kind} is List, Set, or another collection type of the JDK. */
-  public static Coercion collectionOf(Coercion item, Class<?> kind) {
-    return ContainerCoercions.collection(item, kind);
+  /** Gives a List, also for a value that has come by itself. */
+  public static Coercion oneOrListOf(Coercion item) {
+    Coercion list = ContainerCoercions.collection(item, List.class);
+    return new Coercion() {
+      @Override
+      public Object convert(Object plain) {
+        return list.convert(plain);
+      }
+
+      @Override
+      public Object read(ValueReader reader) {
+        return reader.isAt(Wire.LIST)
+            ? list.read(reader)
+            : Collections.singletonList(item.read(reader));
+      }
+
+      @Override
+      public boolean isTyped() {
+        return list.isTyped();
+      }
+    };
   }
 
   private static Coercion create(JavaType type) {

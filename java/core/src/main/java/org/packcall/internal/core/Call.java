@@ -85,6 +85,14 @@ public final class Call extends Message {
     return call;
   }
 
+  /** For a function of the library's own that runs the user's code. */
+  static Call step(Function function, long timeoutNanos) {
+    API.claim(function).check();
+    Call call = inContext(API.claim(function).scope, 0, timeoutNanos);
+    call.function = function;
+    return call;
+  }
+
   public static Call named(Scope scope, String builtin, long timeoutNanos, Object... args) {
     scope.checkOpen();
     Call call = CallPool.lease().begin(scope, Wire.CALL, 0, timeoutNanos);
@@ -320,7 +328,7 @@ public final class Call extends Message {
 
   /** False if Python raised. The caller throws, as each frame of a stack trace takes time. */
   private boolean exchange() {
-    if (Tracing.isOn() && function != null) {
+    if (Tracing.isOn() && counted && function != null) {
       Tracing.exchange(this);
     } else {
       scope.transport.exchange(this);

@@ -9,6 +9,7 @@ import java.util.Spliterators;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
+import org.packcall.Function;
 import org.packcall.ObjectRef;
 import org.packcall.TVMValue;
 import org.packcall.WorkerDiedException;
@@ -22,7 +23,7 @@ import org.packcall.internal.util.Threads;
 /** Pulls the items of a Python iterable one at a time, for a Stream. */
 public final class Cursor extends Spliterators.AbstractSpliterator<Object> {
   private final Scope scope;
-  private final TVMValue handle;
+  private final Function handle;
   private final Coercion step;
   private final long timeoutNanos;
   private boolean advancing;
@@ -31,9 +32,9 @@ public final class Cursor extends Spliterators.AbstractSpliterator<Object> {
   private Cursor(TVMValue cursor, Coercion item, long timeoutNanos, boolean owned) {
     super(Long.MAX_VALUE, ORDERED);
     this.scope = API.claim(cursor).scope;
-    this.handle = API.duplicate(cursor, owned);
+    this.handle = (Function) API.duplicate(cursor, owned);
     ((Remote) API.claim(cursor).target).holdAsStream();
-    this.step = Coercions.collectionOf(item, List.class);
+    this.step = Coercions.oneOrListOf(item);
     this.timeoutNanos = timeoutNanos;
   }
 
@@ -45,7 +46,7 @@ public final class Cursor extends Spliterators.AbstractSpliterator<Object> {
       Object source, JavaType type, Coercion item, long timeoutNanos, boolean owned) {
     if (source instanceof ObjectRef iterable) {
       try (TVMValue opened = API.claim(iterable).scope.builtin("cursor", iterable)) {
-        if (!(opened instanceof ObjectRef)) { // a frame, which has come whole
+        if (!(opened instanceof Function)) { // a frame, which has come whole
           @SuppressWarnings("unchecked")
           List<Object> rows =
               (List<Object>)
@@ -79,7 +80,7 @@ public final class Cursor extends Spliterators.AbstractSpliterator<Object> {
     }
     List<?> next = null;
     try {
-      next = (List<?>) Call.forUser(scope, "advance", timeoutNanos, handle).finish(step);
+      next = (List<?>) Call.step(handle, timeoutNanos).finish(step);
     } finally {
       boolean ends;
       synchronized (this) {

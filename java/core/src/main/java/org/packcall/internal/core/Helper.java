@@ -18,8 +18,16 @@ final class Helper {
   /** Weak, so that an application's thread does not keep this jar loaded. */
   private static final ThreadLocal<WeakReference<Helper>> OWN = new ThreadLocal<>();
 
-  final Spinner callersSpinner = new Spinner();
-  private final Spinner ownSpinner = new Spinner();
+  /** The one that a virtual thread has last used, and which may still be spinning for more. */
+  private static final AtomicReference<Helper> SPARE = new AtomicReference<>();
+
+  // Helpers of virtual threads come and go, so they learn together whether spinning pays.
+  private static final Spinner OF_VIRTUAL_CALLERS = new Spinner();
+  private static final Spinner OF_THEIR_HELPERS = new Spinner();
+
+  private final boolean isShared = Threads.onVirtualThread();
+  final Spinner callersSpinner = isShared ? OF_VIRTUAL_CALLERS : new Spinner();
+  private final Spinner ownSpinner = isShared ? OF_THEIR_HELPERS : new Spinner();
   private final AtomicReference<Runnable> next = new AtomicReference<>();
   private volatile Thread thread;
   private boolean started;
@@ -36,15 +44,24 @@ final class Helper {
    * a virtual thread does not, as there may be millions.
    */
   static Helper ofThisThread() {
+    if (Threads.onVirtualThread()) {
+      Helper spare = SPARE.getAndSet(null);
+      return spare == null || spare.isRetired() ? new Helper() : spare;
+    }
     WeakReference<Helper> known = OWN.get();
     Helper helper = known == null ? null : known.get();
     if (helper == null || helper.isStuck() || helper.isRetired()) {
       helper = new Helper();
-      if (!Threads.onVirtualThread()) {
-        OWN.set(new WeakReference<>(helper));
-      }
+      OWN.set(new WeakReference<>(helper));
     }
     return helper;
+  }
+
+  /** For when its caller's outermost call has been answered. */
+  void giveBack() {
+    if (isShared && !isStuck()) {
+      SPARE.lazySet(this);
+    }
   }
 
   /** False if it has just retired. Only its caller may give it work, one piece at a time. */
@@ -56,7 +73,7 @@ final class Helper {
       if (started) {
         wake();
       } else {
-        Thread caller = Threads.onVirtualThread() ? null : Thread.currentThread();
+        Thread caller = isShared ? null : Thread.currentThread();
         Threads.background(() -> serve(caller));
       }
     } catch (VirtualMachineError noThreadOrStack) {
@@ -75,11 +92,10 @@ final class Helper {
     thread = Thread.currentThread();
     do {
       runNext();
-    } while (caller != null && linger(caller)
-        || !(next.compareAndSet(null, RETIRED) || isRetired()));
+    } while (linger(caller) || !(next.compareAndSet(null, RETIRED) || isRetired()));
   }
 
-  /** Returns whether work has come. */
+  /** Returns whether work has come. Without a caller of its own, it does not sleep for that. */
   private boolean linger(Thread caller) {
     boolean wanted;
     try {
@@ -87,7 +103,9 @@ final class Helper {
     } catch (OutOfMemoryError cannotSpin) {
       wanted = false;
     }
-    for (long nap = FIRST_NAP_NANOS; !wanted && nap < LINGER_NANOS && caller.isAlive(); nap *= 2) {
+    for (long nap = FIRST_NAP_NANOS;
+        !wanted && caller != null && nap < LINGER_NANOS && caller.isAlive();
+        nap *= 2) {
       Thread.interrupted(); // it would end every sleep
       LockSupport.parkNanos(this, nap);
       wanted = hasWork();

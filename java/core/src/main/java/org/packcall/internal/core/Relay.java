@@ -106,6 +106,9 @@ public final class Relay {
     Relay relay = new Relay(call, enclosing == null ? legs.apart() : legs, deadline, needsPermit);
     relay.start(enclosing);
     relay.finish();
+    if (needsPermit) {
+      relay.helper.giveBack();
+    }
   }
 
   /** Whether the helper's caller already keeps what deadline the call has. */

@@ -2,11 +2,11 @@ package org.packcall.internal.core;
 
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
-import org.packcall.internal.util.Threads;
 
 /**
  * Lets one thread wait for another without sleeping, as long as that pays. It does not when the
- * other is slow or has no core, so each miss doubles the number of waits that go without.
+ * other is slow or has no core, so each miss doubles the number of waits that go without. Threads
+ * may share one, as a lost update costs only a spin.
  */
 final class Spinner {
   /** Longer than a sleeping thread takes to wake, or two that fell asleep would go on doing so. */
@@ -22,7 +22,7 @@ final class Spinner {
     if (ready.getAsBoolean()) {
       return true;
     }
-    if (toSkip > 0 || Threads.onVirtualThread()) {
+    if (toSkip > 0) {
       toSkip--;
       return false;
     }

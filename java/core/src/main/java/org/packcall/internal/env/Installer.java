@@ -79,7 +79,9 @@ final class Installer {
         && attempt.errors().contains("build `packcall")) {
       attempt.require(
           "packcall's Python half could not be compiled for " + base.executable(),
-          "Depend on packcall-wheels, with a wheel for this system and Python; or install a C++17"
+          "Depend on packcall-wheels, and see that it has a wheel like "
+              + base.tags()
+              + "; or install a C++17"
               + " compiler, a JDK and Python's headers.");
     } else {
       check(attempt);

@@ -25,8 +25,8 @@ import java.util.stream.Stream;
 record Requirements(List<Path> files, Format format, String fingerprint) {
   static final Pattern INCLUDE =
       Pattern.compile("(?:-r|-c|--requirements?|--constraints?)[\\s=]*[\"']?(.+?)[\"']?");
-  private static final Pattern FIND_LINKS =
-      Pattern.compile("(?:-f|--find-links)[\\s=]*[\"']?(.+?)[\"']?");
+  private static final Pattern LINKS_IN_TOML = Pattern.compile("find-links\\s*=\\s*\\[([^]]*)]");
+  static final Pattern FIND_LINKS = Pattern.compile("(?:-f|--find-links)[\\s=]*[\"']?(.+?)[\"']?");
   private static final Pattern COMMENT = Pattern.compile("(^|\\s)#.*");
   private static final Pattern VARIABLE = Pattern.compile("\\$\\{([A-Z0-9_]+)}");
 
@@ -69,6 +69,17 @@ record Requirements(List<Path> files, Format format, String fingerprint) {
     Inputs inputs = new Inputs(first.getParent());
     for (Path file : files) {
       inputs.addFile(file);
+    }
+    for (String name : List.of("pyproject.toml", "uv.toml")) {
+      Path settings = first.resolveSibling(name);
+      Matcher links =
+          LINKS_IN_TOML.matcher(
+              Files.isRegularFile(settings) ? text(Files.readAllBytes(settings)) : "");
+      while (links.find()) {
+        for (String place : links.group(1).split("[\"']")) {
+          inputs.addWheels(Inputs.local(first.getParent(), place));
+        }
+      }
     }
     for (String place : System.getenv().getOrDefault("UV_FIND_LINKS", "").split(",")) {
       inputs.addWheels(place.isBlank() ? null : Inputs.local(first.getParent(), place));

@@ -51,6 +51,13 @@ final class ResourceFiles {
     }
     StringBuilder copy = new StringBuilder();
     for (String line : text.lines().toList()) {
+      Matcher links = Requirements.FIND_LINKS.matcher(Requirements.withoutComment(line));
+      if (links.matches() && !links.group(1).matches("[/$].*|.*:.*")) {
+        throw new IllegalArgumentException(
+            "requirements: uv cannot read wheels inside a jar, as "
+                + file
+                + " asks; give --find-links an absolute path or a URL");
+      }
       Matcher include = Requirements.INCLUDE.matcher(Requirements.withoutComment(line));
       if (include.matches() && !include.group(1).contains(":")) {
         String other =

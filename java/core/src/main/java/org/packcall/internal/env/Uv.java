@@ -69,14 +69,16 @@ final class Uv {
 
   private static String ask(Cache cache, String version) throws IOException, InterruptedException {
     String uv = find(cache, anyPython()).toString();
-    List<String> find = List.of(uv, "python", "find", "--system", "--no-project", version);
+    // Unasked, uv would take a free-threaded 3.14 too.
+    String request = version.matches("3\\.1[0-3].*|.*t") ? version : version + "+gil";
+    List<String> find = List.of(uv, "python", "find", "--system", "--no-project", request);
     Command found = Command.run(find, null, Map.of());
     if (found.status() != 0) {
       System.getLogger("org.packcall")
           .log(System.Logger.Level.INFO, "Installing Python " + version);
       Command.run(List.of(uv, "python", "install", "--no-bin", version), null, Map.of())
           .require(
-              "this machine has no Python " + version + ", and uv could not install it",
+              "uv finds no Python " + version + " on PATH, and could not install it",
               "Install it and put it on PATH, or set UV_PYTHON_INSTALL_MIRROR to a mirror that can"
                   + " be reached.");
       found = Command.run(find, null, Map.of());

@@ -179,10 +179,13 @@ final class Dispatcher implements Transport {
     }
   }
 
-  private void recycleIfLarge(Worker worker) {
-    if (options.recycleAfterBytes() == 0
-        || worker.isDue
-        || System.nanoTime() - worker.measuredAt < Platform.MEASURE_EVERY_NANOS) {
+  /** If it has just been measured, that is left to the housekeeper. */
+  void recycleIfLarge(Worker worker) {
+    if (options.recycleAfterBytes() == 0 || worker.isDue) {
+      return;
+    }
+    worker.isUnmeasured = System.nanoTime() - worker.measuredAt < Platform.MEASURE_EVERY_NANOS;
+    if (worker.isUnmeasured) {
       return;
     }
     worker.measuredAt = System.nanoTime();

@@ -370,6 +370,9 @@ final class Supervisor implements Housekeeper.Chore {
     long slowest = Long.MAX_VALUE;
     for (Worker worker : alive) {
       worker.look();
+      if (worker.isUnmeasured) {
+        pool.dispatcher.recycleIfLarge(worker);
+      }
       slowest = Math.min(slowest, worker.progress.lastStep());
     }
     pool.setupLog.dropPassed(slowest);

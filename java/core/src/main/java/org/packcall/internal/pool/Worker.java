@@ -42,6 +42,8 @@ final class Worker extends LinkedPeer implements Roster.Member {
   volatile boolean isDue;
 
   /** When its memory was last measured. */
+  volatile boolean isUnmeasured;
+
   volatile long measuredAt = System.nanoTime();
 
   private final Roster.Seat seat;
