@@ -16,6 +16,7 @@ constexpr char kCapsuleName[] = "packcall.channel";
 constexpr size_t kChunkBytes = 64 << 10;
 
 using Clock = std::chrono::steady_clock;
+constexpr std::chrono::microseconds kSoon{200};
 
 // The two sides take turns. A message longer than a chunk goes piece by piece, each but the last
 // answered by an empty post.
@@ -62,6 +63,7 @@ class Channel {
   PyRef interruption;
 
   bool send(const Writer& message) {
+    has_answered_ = message.data()[0] != kCall;
     for (size_t sent = 0;;) {
       size_t piece = std::min(kChunkBytes, message.size() - sent);
       std::memcpy(mailbox_->chunk, message.data() + sent, piece);
@@ -73,7 +75,7 @@ class Channel {
   }
 
   bool receive(Writer& message) {
-    if (!await()) return false;
+    if (!(has_answered_ ? await_call() : await())) return false;
     size_t size = mailbox_->java.message_size;
     message.rewind(0);
     uint8_t* target = message.reserve(size);
@@ -109,8 +111,23 @@ class Channel {
     yielded_ = std::chrono::duration_cast<std::chrono::microseconds>(now - start);
   }
 
+  // To spin after each of a thousand calls a second would take a tenth of a core, so that waits until
+  // one has come soon again.
+  bool await_call() {
+    if (calls_come_soon_) spin();
+    if (arrived()) return calls_come_soon_ = sleep();
+    Clock::time_point start = Clock::now();
+    bool has_come = sleep();
+    calls_come_soon_ = Clock::now() - start < kSoon;
+    return has_come;
+  }
+
   bool await() {
     spin();
+    return sleep();
+  }
+
+  bool sleep() {
     while (!arrived()) {
       mailbox_->python_asleep.store(1);
       Doorbell::Heard heard = arrived() ? Doorbell::kRing : doorbell_.wait();
@@ -128,6 +145,8 @@ class Channel {
   Doorbell doorbell_;
   Mailbox* mailbox_;
   uint32_t seen_ = 0;
+  bool has_answered_ = false;
+  bool calls_come_soon_ = true;
   std::chrono::microseconds yielded_{};
 };
 
