@@ -183,7 +183,8 @@ class Arm(Platform):
         script(jdk / "bin/javac", f'exec {shlex.quote(shutil.which("javac"))} "$@"')
         self.install(home / f"lib/python{VERSION}/site-packages")
         self.python, self.java = [home / "bin/python"], [jdk / "bin/java"]
-        self.variables = {"JAVA_HOME": str(jdk)}
+        # On qemu's default processor OpenBLAS gives wrong results, with no Java involved.
+        self.variables = {"JAVA_HOME": str(jdk), "QEMU_CPU": "neoverse-n1"}
 
     @staticmethod
     def unpack_java(state):

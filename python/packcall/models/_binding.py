@@ -40,6 +40,7 @@ class Binding:
 
         self._input_names: dict[str, str] = {}
         self.feeds = self._bind_feeds([*feeds, *(session.optional_inputs if own_feeds else ())])
+        self.feed_keys = [feed.key for feed in self.feeds]
         self._keys = {name: key for key, name in self._input_names.items()}
         self.required = [f.key for f in feeds if self._input_names[f.key] not in self._may_omit]
         checks = {feed.key: TensorCheck("feed", feed) for feed in self.feeds}
@@ -66,7 +67,7 @@ class Binding:
                 raise TensorError(f"expected a dict of feeds by name, got {type(feeds).__name__}")
             feeds = {self.feeds[0].key: feeds}
         if self._spreads and len(feeds) == 1:
-            rows = feeds.get(self.feeds[0].key)
+            rows = feeds.get(self.feed_keys[0])
             if type(rows) is not np.ndarray and _columns.is_for_spreading(rows, self.feeds):
                 return _columns.spread(rows, self.feeds, self.required), Form.ROWS
         if self.built_in and self.built_in.task:
@@ -94,8 +95,12 @@ class Binding:
         checks = self._feed_checks
         if feeds.keys() != checks.keys():
             self._check_feed_names(feeds)
-        checked = {key: check(feeds[key]) for key, check in checks.items() if key in feeds}
-        self._check_shared_sizes(checked)
+        checked = {}
+        for key, check in checks.items():
+            if key in feeds:
+                checked[key] = check(feeds[key])
+        if self._check_shared_sizes.applies:
+            self._check_shared_sizes(checked)
         return checked
 
     def execute(self, feeds: dict[str, Any]) -> dict[str, Any]:

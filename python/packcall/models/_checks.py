@@ -128,6 +128,7 @@ class SharedSizes:
                 if size < 0 and name.isidentifier():  # Exporters write "?" for unrelated sizes.
                     places.setdefault(name, []).append((check.key, axis))
         self._places = {name: found for name, found in places.items() if len(found) > 1}
+        self.applies = bool(self._places)
 
     def __call__(self, feeds: Mapping[str, Any]) -> None:
         """Raise ``TensorError`` on a disagreement. Each feed has passed its own check."""

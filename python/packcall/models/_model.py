@@ -122,14 +122,14 @@ class Model:
         """
         if len(args) == 1 and not kwargs and isinstance(args[0], dict):
             return self.run(args[0])
-        keys = [feed.key for feed in self._current().binding.feeds]
+        keys = self._current().binding.feed_keys
         if len(args) > len(keys):
             raise TensorError(
                 f"model {self._name!r}: expected the feeds {quote_names(keys)}, "
                 f"got {len(args)} arguments"
             )
         feeds = dict(zip(keys, args, strict=False))
-        if twice := feeds.keys() & kwargs.keys():
+        if twice := kwargs and feeds.keys() & kwargs.keys():
             raise TensorError(
                 f"model {self._name!r}: got feed {quote_names(twice)} by position and by name"
             )
