@@ -111,8 +111,8 @@ class Channel {
     yielded_ = std::chrono::duration_cast<std::chrono::microseconds>(now - start);
   }
 
-  // To spin after each of a thousand calls a second would take a tenth of a core, so that waits until
-  // one has come soon again.
+  // To spin after each of a thousand calls a second would take a tenth of a core, so that waits
+  // until one has come soon again.
   bool await_call() {
     if (calls_come_soon_) spin();
     if (arrived()) return calls_come_soon_ = sleep();
