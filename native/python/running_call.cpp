@@ -4,22 +4,48 @@
 
 #include <unordered_set>
 
+#if PY_VERSION_HEX < 0x030B0000
+#include <frameobject.h>
+#else
+#include <opcode.h>
+#endif
+
 namespace packcall {
 namespace {
 
-[[maybe_unused]] PyFrameObject* as_frame(const PyRef& frame) {
+PyFrameObject* as_frame(const PyRef& frame) {
   return reinterpret_cast<PyFrameObject*>(frame.get());
 }
 
-// Whether it would stop for us in the middle of looking for an exception, and so find it only at
-// its next look. One that waits, or that needs the GIL, finds it at once.
-bool is_running_on([[maybe_unused]] PyThreadState* thread) {
-#ifdef Py_GIL_DISABLED
-  return _Py_atomic_load_int_relaxed(&thread->state) == 1;
-#else
-  return false;
+// Python 3.14 looks for a pending exception just after `__enter__`, and `__exit__` would then never
+// run. Nor does a thread always find one where it stood: it may run on to its next look.
+class WithEntries {
+ public:
+  WithEntries() = default;
+  explicit WithEntries([[maybe_unused]] PyFrameObject* frame) {
+#if PY_VERSION_HEX >= 0x030E0000
+    PyRef code = PyRef::take(reinterpret_cast<PyObject*>(PyFrame_GetCode(frame)));
+    PyRef bytes = PyRef::take(PyCode_GetCode(reinterpret_cast<PyCodeObject*>(code.get())));
+    if (!bytes) PyErr_Clear();
+    for (int at = 0; bytes && at < PyBytes_GET_SIZE(bytes.get()); at += 2) {
+      auto* step = reinterpret_cast<uint8_t*>(PyBytes_AS_STRING(bytes.get())) + at;
+      if (step[0] == LOAD_SPECIAL && step[1] == 0) calls_.push_back(at + 2);
+    }
 #endif
-}
+  }
+
+  bool any() const { return !calls_.empty(); }
+  bool is_at_one([[maybe_unused]] PyFrameObject* frame) const {
+#if PY_VERSION_HEX >= 0x030E0000
+    return std::count(calls_.begin(), calls_.end(), PyFrame_GetLasti(frame));
+#else
+    return false;
+#endif
+  }
+
+ private:
+  std::vector<int> calls_;
+};
 
 // Whether what was planned for one stack holds for the other. With no GIL the thread has run on
 // meanwhile, so it must do that it is in the same function, and in no module that is new.
@@ -68,11 +94,12 @@ void RunningCall::add_frames(Frames& frames) const {
 struct RunningCall::Wanted {
   uint32_t id;
   Frames planned, now;
-  PyRef when;  // the plan for `planned`
+  PyRef when;           // the plan for `planned`
+  WithEntries entries;  // of the innermost of those
   PyRef no_longer_awaited;
   unsigned long thread = 0;
   bool is_settled = false;
-  bool would_be_late = false;
+  bool is_watched = false;
   bool needs_watching = false;
 };
 
@@ -84,7 +111,7 @@ PyObject* RunningCall::cancel(Peer* peer, PyObject* ids, PyObject* exception_typ
   }
   if (PyErr_Occurred()) return nullptr;
   auto is_open = [](const Wanted& each) { return !each.is_settled; };
-  for (int looks = kHasGil ? 2 : 8; looks > 0 && std::any_of(all.begin(), all.end(), is_open);
+  for (int looks = kHasGil ? 3 : 8; looks > 0 && std::any_of(all.begin(), all.end(), is_open);
        --looks) {
     look(peer, all, exception_type);
     for (Wanted& each : all) {
@@ -96,6 +123,7 @@ PyObject* RunningCall::cancel(Peer* peer, PyObject* ids, PyObject* exception_typ
       }
       each.when = PyRef::take(stack ? PyObject_CallOneArg(plan, stack.get()) : nullptr);
       if (!each.when) return nullptr;
+      if (!each.planned.empty()) each.entries = WithEntries(as_frame(each.planned[0]));
     }
   }
   PyRef threads = PyRef::take(PyTuple_New(all.size()));
@@ -116,7 +144,6 @@ void RunningCall::look(Peer* peer, std::vector<Wanted>& all, PyObject* exception
       each.thread = call->state_->thread_id;
     each.is_settled = !call || each.thread;
     if (each.is_settled) continue;
-    each.would_be_late = is_running_on(call->state_);
     found.emplace_back(call, &each);
   }
   if (found.empty()) return;
@@ -125,7 +152,7 @@ void RunningCall::look(Peer* peer, std::vector<Wanted>& all, PyObject* exception
     for (auto [call, each] : found) call->follow_plan(*each, exception_type);
   }
   for (auto [call, each] : found) {
-    if (each->needs_watching) call->watch_returns();
+    if (each->needs_watching && !std::exchange(each->is_watched, true)) call->watch();
   }
 }
 
@@ -133,15 +160,12 @@ void RunningCall::follow_plan(Wanted& wanted, PyObject* exception_type) {
   add_frames(wanted.now);
   PyObject* when = wanted.when.get();
   if (!when || !is_alike(wanted.planned, wanted.now)) return;
-#if PY_VERSION_HEX >= 0x030E0000
-  if (PyBytes_Check(when)) {
-    int offset = std::max(0, PyFrame_GetLasti(as_frame(wanted.now[0])));
-    if (PyBytes_AS_STRING(when)[offset] & (wanted.would_be_late ? 3 : 1)) return;
-    when = Py_True;
-  }
-#endif
-  wanted.is_settled = true;
   if (!exception_type_) exception_type_ = PyRef::borrow(exception_type);
+  if (when == Py_True && wanted.entries.any()) {
+    wanted.needs_watching = true;  // so that it is raised before an entry, if that comes first
+    if (!wanted.is_watched || wanted.entries.is_at_one(as_frame(wanted.now[0]))) return;
+  }
+  wanted.is_settled = true;
   if (when == Py_False) return;
   wanted.no_longer_awaited = std::move(awaited_frame_);
   if (when == Py_True) {
@@ -164,7 +188,7 @@ void RunningCall::raise_now(PyObject* exception_type) {
 }
 
 // Where the thread has a profiler of its own, asking again must do.
-void RunningCall::watch_returns() {
+void RunningCall::watch() {
   static auto* set_profile =
       find_function<int(PyThreadState*, Py_tracefunc, PyObject*)>("_PyEval_SetProfile");
   if (set_profile && !state_->c_profilefunc && set_profile(state_, on_profile_event, nullptr) < 0) {
@@ -173,6 +197,11 @@ void RunningCall::watch_returns() {
 }
 
 int RunningCall::on_profile_event(PyObject*, PyFrameObject* frame, int event, PyObject* result) {
+  PyThreadState* own = PyThreadState_Get();
+  if (event == PyTrace_C_CALL && own->async_exc && WithEntries(frame).is_at_one(frame)) {
+    PyErr_SetNone(PyRef::take(std::exchange(own->async_exc, nullptr)).get());
+    return -1;
+  }
   if (event != PyTrace_RETURN) return 0;
   PyRef returned, exception_type;
   std::unique_lock locked(mutex_);

@@ -48,7 +48,7 @@ class RunningCall {
   struct Wanted;
   static void look(Peer* peer, std::vector<Wanted>& all, PyObject* exception_type);
   void follow_plan(Wanted& wanted, PyObject* exception_type);
-  void watch_returns();
+  void watch();
   void raise_now(PyObject* exception_type);
   void withdraw(Peer* peer);
 

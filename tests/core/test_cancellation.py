@@ -32,10 +32,6 @@ def test_every_module_with_a_lock_is_guarded():
     assert unguarded == []
 
 
-def may_raise(plan):
-    return plan is True or isinstance(plan, bytes)
-
-
 def cancelled_at(step, work):
     """Runs `work`, and raises at the nth line that allows it. False if there are fewer."""
     caller, allowed = sys._getframe(), 0
@@ -43,7 +39,7 @@ def cancelled_at(step, work):
     def trace(frame, event, _arg):
         nonlocal allowed
         stack = [each for each, _ in traceback.walk_stack(frame)]
-        if event == "line" and may_raise(cancellation.plan(stack[: stack.index(caller)])):
+        if event == "line" and cancellation.plan(stack[: stack.index(caller)]) is True:
             allowed += 1
             if allowed == step:
                 raise CallCancelled
@@ -136,3 +132,20 @@ def test_a_lock_that_with_has_taken_is_given_back(nap):
             Function.convertFunc(spin).withTimeout(0.002)()
         assert lock.acquire(timeout=30), late.value
         lock.release()
+
+
+def test_a_loop_before_a_with_is_stopped():
+    stopped, lock = threading.Event(), threading.Lock()
+
+    def spin():
+        try:
+            for _ in range(10**15):
+                pass
+            with lock:
+                pass
+        finally:
+            stopped.set()
+
+    with pytest.raises(CallTimeoutError):
+        Function.convertFunc(spin).withTimeout(0.2)()
+    assert stopped.wait(30)

@@ -41,6 +41,7 @@ public class Shop {
   public abstract static class Discount {
     public final double initial;
 
+    @SuppressWarnings("this-escape") // the override is to be called from here
     protected Discount(int percent, double first) {
       initial = percent + rate(first);
     }

@@ -167,7 +167,7 @@ def test_an_input_for_each_column(onnx_file):
     assert model.run([])["a"].shape == (0, 1)
     for change, message in [
         ({"count": None}, "column 'count', row 1: this is null"),
-        ({"count": 1.5}, "expected type int64, got float64"),
+        ({"count": 1.5}, "row 1: the model's int64 input cannot hold 1.5"),
         ({"item": 5}, "column 'item', row 1: got int after str"),
         ({"unit-price": 5}, "'unitPrice', 'unit-price' could each be 'unit_price'"),
     ]:

@@ -28,7 +28,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from packcall._cli import main
 from packcall.models import Batching, Fetch, LoadError, Signature, TensorError, load
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Hint")]
+pytestmark = pytest.mark.slow
 
 chance = np.random.default_rng(0)
 FRAME = pd.DataFrame(

@@ -13,7 +13,6 @@ import itertools
 import sys
 
 from packcall._core.import_hooks import is_importing
-from packcall._core.lock_entries import lock_entries
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,15 +52,14 @@ def wait(lock: LockType, seconds: float = -1) -> bool:
     return lock.acquire(timeout=seconds)
 
 
-def plan(frames: Sequence[FrameType]) -> bool | bytes | FrameType:
+def plan(frames: Sequence[FrameType]) -> bool | FrameType:
     """True to raise now, a frame to raise as it returns, or False to be asked again.
 
-    The call's frames come innermost first. Bytes are `lock_entries` of the first: raise now, unless
-    it is at one.
+    The call's frames come innermost first.
     """
     count = _unsafe_count(frames)
     if count == 0:
-        return (frames and lock_entries(frames[0].f_code)) or True
+        return True
     code = frames[count - 1].f_code
     if code.co_flags & _RESUMABLE_FLAGS or any(part in code.co_name for part in _MUST_RETURN):
         return False

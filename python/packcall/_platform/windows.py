@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import IO, Any, NoReturn
 
+_GUARDED = True
+
 CXX_RUNTIME = "msvcp140.dll"
 CUDA_DRIVER = "nvcuda.dll"
 JVM_LIBRARIES = ("bin/server/jvm.dll",)

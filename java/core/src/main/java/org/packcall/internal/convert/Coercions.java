@@ -47,7 +47,6 @@ public final class Coercions {
     return type.arguments().isEmpty() ? byClass.get(type.raw()) : create(type);
   }
 
-  /** {@code kind} is List, Set, or another collection type of the JDK. */
   /** Gives a List, also for a value that has come by itself. */
   public static Coercion oneOrListOf(Coercion item) {
     Coercion list = ContainerCoercions.collection(item, List.class);
