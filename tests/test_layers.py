@@ -20,7 +20,9 @@ BENEATH = {
     "platform": set(),
     "wire": set(),
 }
-PORTABLE_HEADER = re.compile(r"\w+|jni\.h|jvmti\.h|structmember\.h|(frameobject|opcode)\.h|numpy/.*")
+PORTABLE_HEADER = re.compile(
+    r"\w+|jni\.h|jvmti\.h|structmember\.h|(frameobject|opcode)\.h|numpy/.*"
+)
 
 
 def test_imports_point_one_way():

@@ -26,20 +26,25 @@ namespace packcall {
 #ifdef Py_GIL_DISABLED
 constexpr bool kHasGil = false;
 
+// ThreadSanitizer cannot see into CPython's locks.
+#ifdef __SANITIZE_THREAD__
+inline void note_locked(void* lock) { __tsan_acquire(lock); }
+inline void note_unlocking(void* lock) { __tsan_release(lock); }
+#else
+inline void note_locked(void*) {}
+inline void note_unlocking(void*) {}
+#endif
+
 // A thread that waits for one does not hold up the collector. No Python code may run under it, so
 // no last reference may be dropped there, and no second one is taken.
 class Mutex {
  public:
   void lock() {
     PyMutex_Lock(&mutex_);
-#ifdef __SANITIZE_THREAD__  // which cannot see into CPython's slow path
-    __tsan_acquire(this);
-#endif
+    note_locked(this);
   }
   void unlock() {
-#ifdef __SANITIZE_THREAD__
-    __tsan_release(this);
-#endif
+    note_unlocking(this);
     PyMutex_Unlock(&mutex_);
   }
 
@@ -61,7 +66,9 @@ template <typename Action>
 auto with_locked(PyObject* object, Action action) {
   PyCriticalSection section;
   PyCriticalSection_Begin(&section, object);
+  note_locked(object);
   auto result = action();
+  note_unlocking(object);
   PyCriticalSection_End(&section);
   return result;
 }

@@ -104,11 +104,14 @@ class Here(Platform):
 
 
 class FreeThreaded(Platform):
+    settings = ()
+
     def __init__(self):
         base = subprocess.check_output([ROOT / "tools/fetch-python", "3.14t"], text=True).strip()
         home, uv = ROOT / ".tools/free-threaded", build_wheel.UV
         run(uv, "venv", "--quiet", "--clear", "--python", base, home)
         options = ["--reinstall-package=packcall", "-Ccmake.define.PACKCALL_WERROR=ON"]
+        options += self.settings
         packages = [name for name in PACKAGES if name != "polars"]  # which has no wheel for it
         run(uv, "pip", "install", "--quiet", "--python", home, *options, ROOT, *packages)
         self.python, self.java = [home / "bin/python"], ["java"]
@@ -118,6 +121,27 @@ class FreeThreaded(Platform):
         steps = super().steps()
         core = [*self.python, "-m", "pytest", "-q", ROOT / "tests/core/test_cancellation.py"]
         return {"crowd": [*steps["lifecycle"], "-k", "crowd"], "core": core, **steps}
+
+
+class Sanitized(FreeThreaded):
+    """Only a worker can be: a JVM does not run under ThreadSanitizer."""
+
+    settings = ("-Ccmake.define.PACKCALL_SANITIZE=thread", "-Cinstall.strip=false")
+
+    def steps(self):
+        library = subprocess.check_output(["c++", "-print-file-name=libtsan.so"], text=True).strip()
+        options = "ignore_noninstrumented_modules=1 report_thread_leaks=0 halt_on_error=1"
+        options += f" suppressions={Path(__file__).with_name('races.txt')}"
+        exports = shlex.join([f"LD_PRELOAD={library}", f"TSAN_OPTIONS={options}"])
+        (python,), home = self.python, self.python[0].parents[1]
+        wrapper = script(
+            home / "sanitized", f'export {exports}\nexec {shlex.quote(str(python))} "$@"'
+        )
+        jar = next(home.rglob("packcall.jar"))
+        sources = [ROOT / f"tests/lifecycle/java/{name}.java" for name in ("Crowd", "Checks")]
+        run("javac", "-cp", jar, "-d", home, *sources)
+        java = ["java", f"-Dpackcall.python={wrapper}", "-cp", f"{home}:{jar}"]
+        return {"crowd": [*java, "Crowd", 1, 20]}
 
 
 class Windows(Platform):
@@ -230,7 +254,13 @@ class OldGlibc(Platform):
         return {"README": [*isolate, libraries, self.home, ROOT]}
 
 
-PLATFORMS = {"windows": Windows, "arm": Arm, "old-glibc": OldGlibc, "free-threaded": FreeThreaded}
+PLATFORMS = {
+    "windows": Windows,
+    "arm": Arm,
+    "old-glibc": OldGlibc,
+    "free-threaded": FreeThreaded,
+    "thread-sanitizer": Sanitized,
+}
 
 
 def main():
