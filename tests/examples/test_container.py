@@ -13,13 +13,13 @@ from packcall.models import load
 pytestmark = pytest.mark.slow
 
 SEARCH = Path(__file__).parents[2] / "examples/search"
-# Each folder may be "ro" too. The inner namespace leaves the user with no capability.
+# The inner namespace leaves the user with no capability. /tmp stays, as the checkout may be in it.
 CONFINE = """
 set -e
 for folder in $(findmnt --real --list --noheadings --output TARGET); do
     mount -o remount,bind,ro "$folder"
 done
-mount -t tmpfs -o "noexec,$TMP" tmpfs /tmp
+mount -t tmpfs -o "noexec,$TMP" tmpfs "$TMPDIR"
 mount -t tmpfs -o "noexec,size=64m,$SHM" tmpfs /dev/shm
 if [ "$CPU" ]; then
     mount -t tmpfs tmpfs /sys/fs/cgroup
@@ -30,11 +30,13 @@ exec unshare --map-user=1000 --map-group=1000 "$@"
 
 
 def confined(folder, *command, **limits):
-    """`folder` is the working folder, which stays in reach even if it is under /tmp."""
+    """TMP and SHM may be "ro", and CPU is a cgroup's quota."""
+    (temporary := folder / "tmp").mkdir(exist_ok=True)
+    limits = {"TMPDIR": str(temporary), "TMP": "rw", "SHM": "rw", "CPU": "", **limits}
     return subprocess.run(
         ["unshare", "--map-root-user", "--mount", "sh", "-c", CONFINE, "sh", *map(str, command)],
         cwd=folder,
-        env={**os.environ, "TMPDIR": "/tmp", "TMP": "rw", "SHM": "rw", "CPU": "", **limits},
+        env={**os.environ, "JAVA_TOOL_OPTIONS": f"-Djava.io.tmpdir={temporary}", **limits},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -45,11 +47,12 @@ def confined(folder, *command, **limits):
 def in_java(folder, code, **limits):
     docs = runpy.run_path(str(Path(__file__).parents[1] / "test_docs.py"))
     (folder / "Main.java").write_text(docs["java_class"]("Main", f"import org.packcall.*;\n{code}"))
-    return confined(folder, sys.executable, "-m", "packcall", "java", "Main.java", **limits).stdout
+    said = confined(folder, sys.executable, "-m", "packcall", "java", "Main.java", **limits).stdout
+    return said.partition("\n")[2]  # after the JVM's word on its options
 
 
 def test_the_limits_are_real(tmp_path):
-    probe = "id -u; touch ~/x; cp /bin/true /tmp; /tmp/true; df --output=size /dev/shm"
+    probe = "id -u; touch ~/x; cp /bin/true $TMPDIR; $TMPDIR/true; df --output=size /dev/shm"
     said = confined(tmp_path, "sh", "-c", probe, LC_ALL="C").stdout
     assert all(part in said for part in ("1000\n", "Read-only", "Permission denied", "65536"))
 

@@ -311,7 +311,10 @@ def test_trees_explain_themselves_and_refuse_the_wrong_kind_of_value(cases, name
     model = load(cases[name].path, Signature(fetches=[Fetch("margin"), Fetch("contributions")]))
     margin, contributions = model(ORDERS)
     np.testing.assert_allclose(contributions.sum(axis=1), margin, rtol=1e-5)
-    for change, message in [({"city": 1}, "categories.* .rome."), ({"count": "7"}, "text")]:
+    for change, message in [
+        ({"city": 1}, "categories.* .rome."),
+        ({"count": "7"}, "text|numbers in the rest"),
+    ]:
         with pytest.raises(TensorError, match=message):
             model([ORDERS[0] | change])
 

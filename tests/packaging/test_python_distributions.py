@@ -22,7 +22,7 @@ def run_demo(sh, checkout, tmp_path):
     def run(source, **variables):
         demo = shutil.copytree(checkout / "examples" / "search", tmp_path / "search")
         # uv brings the dependencies only because it is quicker; pip is what installs packcall.
-        dependencies = ["-r", demo / "requirements.txt", "-r", checkout / "pyproject.toml"]
+        dependencies = ["-r", checkout / "pyproject.toml", "--extra", "onnx"]
         python = sh.venv(tmp_path / "venv", *dependencies, "pip")
         empty = tmp_path / "empty"
         empty.mkdir()
@@ -58,6 +58,18 @@ def test_a_getting_started_page_can_be_followed(sh, checkout, wheel, tmp_path, u
             output = sh("sh", "-ec", commands, cwd=tmp_path, PATH=path)
         else:
             assert re.fullmatch(".*".join(map(re.escape, text.split("..."))), output), output
+
+
+def test_onnx_embeds_alike_on_the_newest_tokenizers(sh, wheel, tmp_path):
+    """transformers holds this environment's back, and users of the extra alone get the newest."""
+    code = """if True:
+        from packcall.models import load
+        texts = ["Anna", "", "\\u6771\\u4eac \\U0001f600 a\\0b", "tea and jam " * 300]
+        model = load("Xenova/all-MiniLM-L6-v2", task="embed")
+        print(model(texts)[:, :4].round(4).tolist(), model(texts[3])[:4].round(4).tolist())
+    """
+    fresh = sh.venv(tmp_path / "venv", f"{wheel}[onnx]")
+    assert sh(fresh, "-c", code).splitlines()[-1] == sh(sys.executable, "-c", code).splitlines()[-1]
 
 
 def test_the_sdist_runs_the_demo(run_demo, sdist):

@@ -131,20 +131,30 @@ class OnnxEmbedder(texts.EmbeddingSession):
 
     def _read_tokenizer(self, folder: Path, max_length: int | None, declared: int | None) -> None:
         tokenizers = import_optional("tokenizers", "onnx", "the task 'embed'")
-        self._tokenizer = tokenizers.Tokenizer.from_str(
-            (folder / "tokenizer.json").read_text("utf-8-sig")
-        )
+        described = _read(folder, "tokenizer.json")
         config, own = _read(folder, "config.json"), _read(folder, "tokenizer_config.json")
-        if "do_lower_case" in own and hasattr(self._tokenizer.normalizer, "lowercase"):
-            self._tokenizer.normalizer.lowercase = own["do_lower_case"]  # as transformers does
+        if "do_lower_case" in own and "lowercase" in (described.get("normalizer") or ()):
+            described["normalizer"]["lowercase"] = own["do_lower_case"]  # as transformers does
         limits = (config.get("max_position_embeddings"), own.get("model_max_length"))
         most = min((int(limit) for limit in limits if limit and limit < 1e9), default=None)
         texts.check_length(max_length, config.get("max_position_embeddings"))
         self._pad = config.get("pad_token_id") or 0
-        self._tokenizer.no_padding()  # the file's own settings are those of its last use
-        self._tokenizer.no_truncation()
+        # The file's own settings are those of its last use.
+        described["padding"] = described["truncation"] = None
         if length := max_length or declared or most:
-            self._tokenizer.enable_truncation(length, direction=own.get("truncation_side", "right"))
+            side = own.get("truncation_side", "right").capitalize()
+            described["truncation"] = {
+                "max_length": length,
+                "direction": side,
+                "strategy": "LongestFirst",
+                "stride": 0,
+            }
+        tokenizer = tokenizers.Tokenizer.from_str(json.dumps(described))
+        # From version 1 on it must be compiled, and has no slower form.
+        self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+        self._encode_all = getattr(
+            self._tokenizer, "encode_batch_fast", self._tokenizer.encode_batch
+        )
 
     def run(self, feeds: dict[str, Any], fetches: Sequence[str]) -> Mapping[str, Any]:
         tokens = self._tokenize(texts.checked(feeds[texts.TEXTS]))
@@ -161,8 +171,8 @@ class OnnxEmbedder(texts.EmbeddingSession):
     def _tokenize(self, items: list[str]) -> list[list[int]]:
         items = [self._prompt + (text.lower() if self._lowers else text) for text in items]
         if len(items) == 1:  # quicker than waking the tokenizer's threads
-            return [self._tokenizer.encode(items[0]).ids]
-        return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(items)]
+            return [list(self._tokenizer.encode(items[0]).ids)]
+        return [list(encoding.ids) for encoding in self._encode_all(items)]
 
     def _groups(self, tokens: list[list[int]]) -> Iterator[list[int]]:
         """Texts of like length run together, as padding costs what tokens do."""
