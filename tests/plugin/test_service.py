@@ -53,6 +53,7 @@ def test_restored(shop):
     assert get(shop, "jam") == "1"
     assert shop.wait_for("for (j.m)")[1] == "jam"
     assert shop.wait_for(int(shop.ready[1])) and shop.wait_for(lambda: get(shop, "x")) == "1"
+    shop.wait_for("asked for x")  # or the line could arrive during the next test
 
 def test_wrong(shop):
     assert get(shop, "milk") == "2"
