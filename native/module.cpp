@@ -23,6 +23,9 @@ PyObject* warn_unless(bool is_done, const char* consequence) {
 
 PyObject* refuse_java_calls(PyObject*, PyObject*) {
   exiting.store(true);
+  PyThreadState* state = PyEval_SaveThread();
+  if (retiring_states.try_lock_for(std::chrono::seconds(1))) retiring_states.unlock();
+  PyEval_RestoreThread(state);
   return warn_unless(keep_threads_from_ending(),
                      "on this system a Java thread that calls Python through JPype while Python "
                      "exits can abort the process; stop such threads first");

@@ -6,6 +6,7 @@ bool forked = false;
 unsigned fork_depth = 0;
 std::atomic<bool> exiting{false};
 std::atomic<bool> jvm_exiting{false};
+std::shared_timed_mutex retiring_states;
 
 bool Nesting::allowed() const {
   constexpr int kMaxDepth = 200;

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <shared_mutex>
 #include <thread>
 
 #ifdef _MSC_VER
@@ -22,6 +23,9 @@ extern unsigned fork_depth;
 extern std::atomic<bool> exiting;
 // True once the JVM has begun to exit. It may then freeze a thread that holds the GIL.
 extern std::atomic<bool> jvm_exiting;
+// Held shared while an ended thread's Python state is cleared and deleted. Python's exit waits for
+// it, since it would clear that state again, which crashes a build with no GIL.
+extern std::shared_timed_mutex retiring_states;
 
 // Enough for the JVM's guard pages and shadow zone, and for reporting the error.
 constexpr size_t kStackReserve = 128 << 10;

@@ -40,7 +40,9 @@ void free_record(void* record) {
   if (exiting.load() && static_cast<ThreadRecord*>(record)->jni) sleep_for_ever();
   PyThreadState* state = static_cast<ThreadRecord*>(record)->own_state;
   delete static_cast<ThreadRecord*>(record);
-  if (!state || exiting.load() || jvm_exiting.load() || forked) return;
+  if (!state || jvm_exiting.load() || forked) return;
+  std::shared_lock retiring(retiring_states);
+  if (exiting.load()) return;
   auto clear = [](void* argument) -> void* {
     PyGILState_STATE gil = PyGILState_Ensure();
     PyThreadState_Clear(static_cast<PyThreadState*>(argument));
@@ -50,7 +52,7 @@ void free_record(void* record) {
   pthread_t helper;
   if (pthread_create(&helper, nullptr, clear, state) != 0) return;
   pthread_join(helper, nullptr);
-  if (exiting.load()) return;
+  if (!Py_IsInitialized()) return;  // the exit gave up waiting
   PyEval_RestoreThread(state);
   PyThreadState_DeleteCurrent();
 }
