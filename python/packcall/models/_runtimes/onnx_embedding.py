@@ -16,6 +16,7 @@ from packcall.models._checks import numpy_dtype
 from packcall.models._errors import LoadError, quote_names
 from packcall.models._runtime import Session
 from packcall.models._runtimes import texts
+from packcall.models._runtimes.texts import read_settings
 
 _POOLED = "sentence_embedding"
 _STATES = ("token_embeddings", "last_hidden_state")
@@ -35,13 +36,9 @@ _OLD_KEYS = ("cls_token", "max_tokens", "mean_tokens", *list(_POOLINGS)[3:])
 _INPUTS = ("input_ids", "attention_mask", "token_type_ids", "position_ids")
 
 
-def _read(folder: Path, name: str) -> Any:
-    return json.loads((folder / name).read_bytes()) if (folder / name).is_file() else {}
-
-
 def _origin_of(folder: Path) -> Path:
     """An export leaves the pooling behind, but names the repository that it was made from."""
-    name = _read(folder, "config.json").get("_name_or_path", "")
+    name = read_settings(folder, "config.json").get("_name_or_path", "")
     if (folder / "modules.json").is_file() or not _hub.is_plain_name(name):
         return folder
     try:
@@ -94,18 +91,20 @@ class OnnxEmbedder(texts.EmbeddingSession):
         graph.prepare(self._fetch)
 
         origin = folder if pooling else _origin_of(folder)
-        library = _read(origin, "config_sentence_transformers.json")
+        library = read_settings(origin, "config_sentence_transformers.json")
         default = library.get("prompts", {}).get(library.get("default_prompt_name"))
         self._prompt = (default or "") if prompt is None else prompt
         self._kept, self._is_unit = library.get("truncate_dim"), bool(normalize)
         self._read_modules(origin, pooling)
-        encoder = _read(origin, "sentence_bert_config.json")
+        encoder = read_settings(origin, "sentence_bert_config.json")
         self._lowers = encoder.get("do_lower_case", False)
         self._read_tokenizer(folder, max_length, encoder.get("max_seq_length"))
         super().__init__(len(self._encode(self._tokenize(["width"]))[0]))
 
     def _read_modules(self, origin: Path, pooling: str | None) -> None:
-        modules = {m["type"].rpartition(".")[2]: m["path"] for m in _read(origin, "modules.json")}
+        modules = {
+            m["type"].rpartition(".")[2]: m["path"] for m in read_settings(origin, "modules.json")
+        }
         self._normalizes = "Normalize" in modules
         self._poolings: list[Callable[[Any], Any]] = []
         if self._fetch == [_POOLED]:
@@ -115,7 +114,11 @@ class OnnxEmbedder(texts.EmbeddingSession):
                 f"the model goes on with {quote_names(sorted(others))}, which its graph lacks: "
                 f"export it with a {_POOLED} output, or load its safetensors"
             )
-        settings = _read(origin / modules["Pooling"], "config.json") if "Pooling" in modules else {}
+        settings = (
+            read_settings(origin / modules["Pooling"], "config.json")
+            if "Pooling" in modules
+            else {}
+        )
         modes = [pooling] if pooling else _declared_pooling(settings)
         if not modes and "Pooling" in modules:
             raise LoadError(f"{origin / modules['Pooling']} has no config.json: copy it too")
@@ -131,8 +134,11 @@ class OnnxEmbedder(texts.EmbeddingSession):
 
     def _read_tokenizer(self, folder: Path, max_length: int | None, declared: int | None) -> None:
         tokenizers = import_optional("tokenizers", "onnx", "the task 'embed'")
-        described = _read(folder, "tokenizer.json")
-        config, own = _read(folder, "config.json"), _read(folder, "tokenizer_config.json")
+        described = read_settings(folder, "tokenizer.json")
+        config, own = (
+            read_settings(folder, "config.json"),
+            read_settings(folder, "tokenizer_config.json"),
+        )
         if "do_lower_case" in own and "lowercase" in (described.get("normalizer") or ()):
             described["normalizer"]["lowercase"] = own["do_lower_case"]  # as transformers does
         limits = (config.get("max_position_embeddings"), own.get("model_max_length"))

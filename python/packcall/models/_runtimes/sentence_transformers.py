@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from packcall._core.extras import import_optional
 from packcall.models._errors import LoadError, TensorError
 from packcall.models._runtime import BuiltInSession, Form, Runtime, Session
 from packcall.models._runtimes import pretrained, texts
-from packcall.models._runtimes.texts import EMBEDDINGS, TEXTS
+from packcall.models._runtimes.texts import EMBEDDINGS, TEXTS, read_settings
 from packcall.models._tensors import Fetch
 
 _CLASSES = {"embed": "SentenceTransformer", "rerank": "CrossEncoder"}
@@ -74,11 +73,7 @@ class SentenceTransformersRuntime(Runtime):
 
 def _check_kind(folder: Path, task: str) -> None:
     """The library would drop one kind of head, or make up the other."""
-
-    def read(name: str) -> Any:
-        return json.loads((folder / name).read_bytes()) if (folder / name).is_file() else {}
-
-    modules = read("modules.json")
+    modules = read_settings(folder, "modules.json")
     for module in modules:
         if not module["type"].startswith("sentence_transformers."):
             raise LoadError(
@@ -86,10 +81,11 @@ def _check_kind(folder: Path, task: str) -> None:
                 "in a Python function and load that"
             )
     has_head = any(
-        "ForSequenceCl" in name for name in read("config.json").get("architectures") or ()
+        "ForSequenceCl" in name
+        for name in read_settings(folder, "config.json").get("architectures") or ()
     )
     usual = _CLASSES["embed" if modules else "rerank" if has_head else task]
-    kind = read("config_sentence_transformers.json").get("model_type", usual)
+    kind = read_settings(folder, "config_sentence_transformers.json").get("model_type", usual)
     if kind != _CLASSES[task]:
         kind = "classifier or a reranker" if kind == _CLASSES["rerank"] else kind
         raise LoadError(

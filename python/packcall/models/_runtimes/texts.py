@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,11 @@ from packcall.models._tensors import Feed, Fetch
 TEXTS, EMBEDDINGS = "texts", "embeddings"
 SHARED_OPTIONS = ("prompt", "max_length", "normalize")
 """Those that mean the same on each runtime that embeds."""
+
+
+def read_settings(folder: Path, name: str) -> Any:
+    """A JSON file that a model may lack."""
+    return json.loads((folder / name).read_bytes()) if (folder / name).is_file() else {}
 
 
 def text_feed(name: str = TEXTS) -> Feed:
