@@ -41,9 +41,10 @@ final class Worker extends LinkedPeer implements Roster.Member {
   /** Whether it is to be recycled, once a successor is ready. */
   volatile boolean isDue;
 
-  /** When its memory was last measured. */
+  /** Whether a call has ended since its memory was last measured. */
   volatile boolean isUnmeasured;
 
+  /** When its memory was last measured. */
   volatile long measuredAt = System.nanoTime();
 
   private final Roster.Seat seat;
