@@ -66,11 +66,9 @@ class Version:
         """Check the feeds, have ``execute`` run them, and check the results."""
         binding = self.binding
         feeds, form = binding.arrange(feeds)
-        if form is Form.ROWS:
-            return binding.check_fetches(execute(binding.check_feeds(feeds)))
         execute = binding.execute if form is Form.STREAM else execute
         results = binding.check_fetches(execute(binding.check_feeds(feeds)))
-        return {key: rows[0] for key, rows in results.items()}
+        return results if form is Form.ROWS else {key: rows[0] for key, rows in results.items()}
 
     def warm_up(self, feeds: Any, runs: int) -> None:
         """Run outside the queue and the counters, on ``feeds`` or on made-up ones."""

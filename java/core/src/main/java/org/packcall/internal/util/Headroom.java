@@ -2,7 +2,7 @@ package org.packcall.internal.util;
 
 /**
  * Runs out of stack or heap here, where that does no harm. Inside the JDK it can leave a socket
- * locked or half closed, or a class unusable, for good.
+ * locked or half closed, a file open, or a class unusable, for good.
  */
 public final class Headroom {
   private static final int FRAMES = 200; // of 100 bytes and more

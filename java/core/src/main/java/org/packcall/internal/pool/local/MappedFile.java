@@ -15,6 +15,7 @@ import org.packcall.internal.core.Counted;
 import org.packcall.internal.tensor.Storage;
 import org.packcall.internal.util.Buffers;
 import org.packcall.internal.util.Buffers.Region;
+import org.packcall.internal.util.Headroom;
 
 /** A file in memory. It stays mapped, even if removed, while it has a holder. */
 final class MappedFile extends Counted {
@@ -55,6 +56,7 @@ final class MappedFile extends Counted {
   }
 
   private <T> T withFile(Mapper<T> mapper) throws IOException {
+    Headroom.forUpkeep();
     boolean interrupted = false;
     try {
       while (true) {
@@ -146,9 +148,8 @@ final class MappedFile extends Counted {
    */
   void discard() {
     try {
-      FileChannel.open(path, StandardOpenOption.WRITE, StandardOpenOption.TRUNCATE_EXISTING)
-          .close();
-    } catch (IOException removed) {
+      withFile(file -> file.truncate(0));
+    } catch (IOException | OutOfMemoryError | StackOverflowError cannotOpen) {
       // The pages go with the last mapping.
     }
     PoolFolder.delete(path);

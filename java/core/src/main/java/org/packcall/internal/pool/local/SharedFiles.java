@@ -13,6 +13,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Pattern;
 import org.packcall.internal.Failures;
 import org.packcall.internal.tensor.Storage;
+import org.packcall.internal.util.Headroom;
 import org.packcall.internal.util.Platform;
 import org.packcall.internal.util.Threads;
 import org.packcall.internal.wire.Wire;
@@ -130,6 +131,9 @@ public final class SharedFiles {
       } catch (IOException full) {
         PoolFolder.delete(path);
         failure = full;
+      } catch (Error exhausted) {
+        PoolFolder.delete(path);
+        throw exhausted;
       }
     }
     throw Failures.packed(
@@ -151,6 +155,7 @@ public final class SharedFiles {
     if (bytes > ZEROS.length && bytes > path.getParent().toFile().getUsableSpace()) {
       throw new IOException("no space left on device");
     }
+    Headroom.forUpkeep();
     try (RandomAccessFile file = new RandomAccessFile(path.toFile(), "rw")) {
       for (long done = 0; done < bytes; done += ZEROS.length) {
         file.write(ZEROS, 0, (int) Math.min(ZEROS.length, bytes - done));
