@@ -140,12 +140,13 @@ bool run_with_numbers(Peer* peer, ThreadRecord& thread, const uint8_t* message, 
                                    Writer& reply) {
   Encoder out(peer, reply, flags & kTyped);
   if ((out.wants = flags & kWants)) out.asked = result.get();
+  if (result && Py_REFCNT(result.get()) == 1) out.given_away = result.get();
   if (result && !(out.value(result.get()) && out.fits())) {
     out.path.report(peer, Py_None);
     result.reset();
   }
   running.end();
-  out.asked = nullptr;
+  out.asked = out.given_away = nullptr;
   if (!result) {
     write_exception(peer, out);
     return out.seal(kRaise, flags & kStale);

@@ -91,6 +91,8 @@ class Encoder {
   // A result that Java wants as a sequence, and the flags that say which; see asked.py.
   PyObject* asked = nullptr;
   uint8_t wants = 0;
+  // A result that ends with this message, as nothing else refers to it.
+  PyObject* given_away = nullptr;
   Path path;
 
  private:
@@ -133,6 +135,7 @@ class Encoder {
   bool by_plan(PyObject* value, PyObject* plan);
   bool record(PyObject* value, PyObject* schema, PyObject* names);
   bool record_fields(PyObject* value, PyObject* schema, PyObject* names);
+  bool is_given_away(PyObject* array) const;
   bool tensor(PyObject* value);
   bool function(PyObject* value);
   bool attach(HandleKind kind, PyObject* object, PyRef detail = {});

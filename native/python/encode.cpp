@@ -79,6 +79,9 @@ bool Encoder::by_type(PyObject* value) {
     return string(value);
   } else if (is_plain_array(value) && peer_->state->shares_addresses && is_shareable(value)) {
     return attach(kTensor, value);
+  } else if (is_plain_array(value) && is_given_away(value)) {
+    PyRef descriptor, copy = copy_for_peer(peer_, value, descriptor);
+    return copy && attach(kTensor, copy.get(), std::move(descriptor));
   } else if (value == Py_None) {
     out_.put(kNone);
   } else if (type == &PyBool_Type) {
@@ -274,6 +277,16 @@ bool Encoder::record_fields(PyObject* subject, PyObject* schema, PyObject* names
     if (!field || !value(field.get())) return path.field(name);
   }
   return typed_ ? value(Py_None) : opaque(subject);
+}
+
+// The copy of such an array has no original to be kept in step with, which saves most of the work.
+bool Encoder::is_given_away(PyObject* array) const {
+  if (!ancestors_) return array == given_away && is_small_and_unshared(array, 1);
+  if (ancestors_->container != given_away) return false;
+  // mapping() holds each item too, and so does sequence() with no GIL.
+  if (PyDict_CheckExact(given_away)) return is_small_and_unshared(array, 2);
+  return (PyTuple_CheckExact(given_away) || PyList_CheckExact(given_away)) &&
+         is_small_and_unshared(array, kHasGil ? 1 : 2);
 }
 
 bool Encoder::tensor(PyObject* subject) {

@@ -15,6 +15,7 @@ enum TypeCode : uint8_t {
   kBool = 6
 };
 constexpr int32_t kCpu = 1;
+constexpr npy_intp kMaxBytesUnderGil = 64 << 10;
 
 std::atomic<bool> numpy_loaded{false};
 
@@ -64,6 +65,32 @@ void write_descriptor(const TensorHead& head, ExtentOf extent_of, const char* fi
   std::memcpy(at, file, head.file_length);
 }
 
+void write_descriptor(PyArrayObject* array, const char* file, uint64_t address, Writer& out) {
+  write_descriptor(
+      {static_cast<uint8_t>(type_code_of(array)), static_cast<uint8_t>(PyArray_ITEMSIZE(array) * 8),
+       !PyArray_ISWRITEABLE(array), static_cast<uint8_t>(PyArray_NDIM(array)), kCpu, 0,
+       static_cast<uint32_t>(std::strlen(file)), address},
+      [&](int axis) { return PyArray_DIM(array, axis); }, file, out);
+}
+
+template <typename Write>
+PyObject* descriptor_bytes(Write write) {
+  uint8_t frame[512];
+  Writer out(frame, sizeof frame);
+  write(out);
+  if (PyErr_Occurred()) return nullptr;
+  if (!out.ok()) return PyErr_NoMemory();
+  return PyBytes_FromStringAndSize(reinterpret_cast<char*>(out.data()), out.size());
+}
+
+PyRef array_over(void* data, PyRef keeper, int type, int rank, npy_intp* shape, bool read_only) {
+  PyRef array = PyRef::take(
+      PyArray_NewFromDescr(&PyArray_Type, PyArray_DescrFromType(type), rank, shape, nullptr, data,
+                           read_only ? NPY_ARRAY_CARRAY_RO : NPY_ARRAY_CARRAY, nullptr));
+  if (!array || PyArray_SetBaseObject(as_array(array.get()), keeper.release()) < 0) return {};
+  return array;
+}
+
 }  // namespace
 
 // Two threads may both load it, and then write the same addresses.
@@ -86,11 +113,35 @@ bool is_shareable(PyObject* value) {
 
 void write_array_descriptor(PyObject* value, Writer& out) {
   PyArrayObject* array = as_array(value);
-  write_descriptor(
-      {static_cast<uint8_t>(type_code_of(array)), static_cast<uint8_t>(PyArray_ITEMSIZE(array) * 8),
-       !PyArray_ISWRITEABLE(array), static_cast<uint8_t>(PyArray_NDIM(array)), kCpu, 0, 0,
-       reinterpret_cast<uintptr_t>(PyArray_DATA(array))},
-      [&](int axis) { return PyArray_DIM(array, axis); }, "", out);
+  write_descriptor(array, "", reinterpret_cast<uintptr_t>(PyArray_DATA(array)), out);
+}
+
+bool is_small_and_unshared(PyObject* value, Py_ssize_t holders) {
+  if (!is_shareable(value) || PyArray_NBYTES(as_array(value)) > kMaxBytesUnderGil) return false;
+  for (; is_plain_array(value); value = PyArray_BASE(as_array(value)), holders = 1) {
+    auto* fields = reinterpret_cast<PyArrayObject_fields*>(value);
+    if (Py_REFCNT(value) != holders || fields->weakreflist) return false;
+    if (!fields->base) return PyArray_CHKFLAGS(as_array(value), NPY_ARRAY_OWNDATA);
+  }
+  // pybind11 hands over memory in a capsule with no name. DLPack's, which only lend, have one.
+  return PyCapsule_CheckExact(value) && Py_REFCNT(value) == 1 && !PyCapsule_GetName(value);
+}
+
+PyRef copy_for_peer(Peer* peer, PyObject* value, PyRef& descriptor) {
+  PyArrayObject* array = as_array(value);
+  PyRef size = PyRef::take(PyLong_FromSsize_t(PyArray_NBYTES(array)));
+  PyRef room = size ? call_method(peer->object(), "room_for_tensor", size.get()) : PyRef();
+  PyObject* lease;
+  const char* file;
+  unsigned long long address, offset;
+  if (!room || !PyArg_ParseTuple(room.get(), "OKsK", &lease, &address, &file, &offset)) return {};
+  void* data = reinterpret_cast<void*>(address);
+  std::memcpy(data, PyArray_DATA(array), PyArray_NBYTES(array));
+  descriptor = PyRef::take(
+      descriptor_bytes([&](Writer& out) { write_descriptor(array, file, offset, out); }));
+  if (!descriptor) return {};
+  return array_over(data, PyRef::borrow(lease), PyArray_TYPE(array), PyArray_NDIM(array),
+                    PyArray_DIMS(array), !PyArray_ISWRITEABLE(array));
 }
 
 PyObject* can_describe_tensor(PyObject*, PyObject* args) {
@@ -111,15 +162,12 @@ PyObject* describe_tensor(PyObject*, PyObject* args) {
   }
   Py_ssize_t rank = PyTuple_GET_SIZE(shape);
   if (!is_known(code, bits, rank)) return fail(PyExc_ValueError, "Java has no such tensors");
-  uint8_t frame[512];
-  Writer out(frame, sizeof frame);
-  write_descriptor(
-      {code, bits, read_only != 0, static_cast<uint8_t>(rank), device_type, device_id,
-       static_cast<uint32_t>(std::strlen(file)), address},
-      [&](int axis) { return PyLong_AsLongLong(PyTuple_GET_ITEM(shape, axis)); }, file, out);
-  if (PyErr_Occurred()) return nullptr;
-  if (!out.ok()) return PyErr_NoMemory();
-  return PyBytes_FromStringAndSize(reinterpret_cast<char*>(out.data()), out.size());
+  return descriptor_bytes([&](Writer& out) {
+    write_descriptor(
+        {code, bits, read_only != 0, static_cast<uint8_t>(rank), device_type, device_id,
+         static_cast<uint32_t>(std::strlen(file)), address},
+        [&](int axis) { return PyLong_AsLongLong(PyTuple_GET_ITEM(shape, axis)); }, file, out);
+  });
 }
 
 void skip_tensor_descriptor(Reader& in) {
@@ -157,12 +205,10 @@ PyRef read_tensor(Peer* peer, PyRef ref, Reader in) {
     data = PyLong_AsVoidPtr(address.get());
   }
   alignas(64) static char nothing[1];  // numpy would allocate for a null pointer
-  PyRef array = PyRef::take(PyArray_NewFromDescr(
-      &PyArray_Type, PyArray_DescrFromType(type), head.rank, shape, nullptr, bytes ? data : nothing,
-      head.read_only ? NPY_ARRAY_CARRAY_RO : NPY_ARRAY_CARRAY, nullptr));
-  if (!array || PyArray_SetBaseObject(as_array(array.get()), ref.release()) < 0) return {};
-  if (head.type_code == kBfloat) return call_method(peer->object(), "as_bfloat16", array.get());
-  return array;
+  PyRef array =
+      array_over(bytes ? data : nothing, std::move(ref), type, head.rank, shape, head.read_only);
+  if (!array || head.type_code != kBfloat) return array;
+  return call_method(peer->object(), "as_bfloat16", array.get());
 }
 
 }  // namespace packcall

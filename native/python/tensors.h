@@ -32,6 +32,10 @@ bool is_shareable(PyObject* array);
 bool load_numpy();
 // Writes the descriptor of a shareable array.
 void write_array_descriptor(PyObject* array, Writer& out);
+// Whether a plain array is small and shareable, and only `holders` references lead to its memory.
+bool is_small_and_unshared(PyObject* array, Py_ssize_t holders);
+// Copies such an array to where another process can read it, and describes the copy.
+PyRef copy_for_peer(Peer* peer, PyObject* array, PyRef& descriptor);
 // Python, for all other tensors; see _native.pyi. `code` and `bits` are DLPack's.
 PyObject* can_describe_tensor(PyObject* module, PyObject* args);
 PyObject* describe_tensor(PyObject* module, PyObject* args);

@@ -22,11 +22,14 @@ class Span:
 
     def __init__(self, address: int, size: int) -> None:
         self.address, self.size = address, size
-        self.__array_interface__ = {
+
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        return {
             "version": 3,
-            "shape": (size,),
+            "shape": (self.size,),
             "typestr": "|u1",
-            "data": (address, False),
+            "data": (self.address, False),
         }
 
 

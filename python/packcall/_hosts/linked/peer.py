@@ -88,6 +88,10 @@ class LinkedPeer(Peer):
     def map_tensor(self, ref: _native.JavaRef, file: str, offset: int, size: int) -> object:
         return self._shared_memory().view(ref, file, offset, size)
 
+    def room_for_tensor(self, size: int) -> tuple[object, int, str, int]:
+        lease = self._shared_memory().room(size)
+        return lease, lease.address, lease.mapping.name, lease.offset
+
     def trim_memory(self) -> None:
         if self._memory is not None:
             self._memory.trim()

@@ -7,7 +7,6 @@ which is used when the first is full.
 from __future__ import annotations
 
 import collections
-import contextlib
 import mmap
 import os
 import re
@@ -48,7 +47,7 @@ class _Lease(Span):
     """The base of an array in shared memory: while it lives, the block is not used again."""
 
     def __init__(self, mapping: _Mapping, offset: int, size: int, holder: object) -> None:
-        Span.__init__(self, mapping.address + offset, size)
+        self.address, self.size = mapping.address + offset, size
         self.mapping, self.offset, self.holder = mapping, offset, holder
 
 
@@ -117,7 +116,7 @@ class SharedMemory:
     def _place(self, array: Any, mirrored: list[tuple[Any, Use]]) -> Placement:
         root = _root_of(array)
         if not (has_java_layout(array) and array.size) or isinstance(array, Frozen):
-            lease = self._room(array.nbytes)
+            lease = self.room(array.nbytes)
             placed = np.asarray(lease).view(array.dtype.newbyteorder("=")).reshape(array.shape)
             np.copyto(placed, array)
             return placed, lease.mapping.name, lease.offset
@@ -137,7 +136,7 @@ class SharedMemory:
         # The halves of a complex number can be written apart.
         width = array.itemsize // (2 if array.dtype.kind == "c" else 1)
         known = self._mirrors.find(start, size, width, use)
-        lease = known or self._room(size)
+        lease = known or self.room(size)
         whole = np.asarray(lease)
         placed = np.ndarray(array.shape, array.dtype, whole, address - start)
         if known is None:
@@ -148,16 +147,19 @@ class SharedMemory:
             self._mirrors.add(root, start, lease, width, use)
         return placed, lease.mapping.name, lease.offset + address - start
 
-    def _room(self, size: int) -> _Lease:
+    def room(self, size: int) -> _Lease:
         block = self._block(size)
         return self._lease(block.mapping, block.offset, size, _Loan(block, self._spares))
 
     def _block(self, size: int) -> _Lease:
-        with contextlib.suppress(IndexError):  # another thread took the last
-            for _ in range(len(self._spares)):
-                if size <= (spare := self._spares.pop()).size <= max(2 * size, mmap.PAGESIZE):
-                    return spare
-                self._spares.appendleft(spare)
+        for _ in range(len(self._spares)):
+            try:
+                spare = self._spares.pop()
+            except IndexError:  # another thread took the last
+                break
+            if size <= spare.size <= max(2 * size, mmap.PAGESIZE):
+                return spare
+            self._spares.appendleft(spare)
         try:
             block: _Lease = _root_of(self._peer.call_java("allocate", size)).base
         except JavaError as full:

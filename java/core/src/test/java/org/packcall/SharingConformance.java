@@ -10,6 +10,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
@@ -190,6 +191,45 @@ class SharingConformance {
       put(state, 0, 3);
     }
     assertEquals(List.of(3L, 5L, 6L), py.eval("state.tolist()").asList());
+  }
+
+  @Test
+  void anArrayStaysSharedHoweverItIsKept() {
+    for (String result :
+        List.of(
+            "(kept[0],)",
+            "[kept[0]]",
+            "{'a': kept[0]}",
+            "kept",
+            "[kept]",
+            "kept[0][:]",
+            "kept[0].reshape(1, 2)[0]")) {
+      py.exec("kept = [np.zeros(2, np.int32)]");
+      Object found = lambda("lambda: " + result).call().as(Object.class);
+      while (!(found instanceof NDArray)) {
+        found = found instanceof List<?> list ? list.get(0) : ((Map<?, ?>) found).get("a");
+      }
+      try (NDArray kept = (NDArray) found) {
+        put(kept, 0, 4);
+        py.eval("put(kept[0], 1, kept[0][0] + 1)");
+        assertArrayEquals(new int[] {4, 5}, kept.asIntArray(), result);
+      }
+    }
+  }
+
+  @Test
+  void arraysThatPythonGivesAwayAreJavasToKeepAndToPassBack() {
+    Function make = lambda("lambda n: [np.full(n, n, np.int32), np.arange(2.0).reshape(2, 1)]");
+    List<List<Object>> made = Stream.of(0, 1, 2, 3).map(n -> make.call(n).asList()).toList();
+    for (int n = 0; n < made.size(); n++) {
+      try (NDArray first = (NDArray) made.get(n).get(0);
+          NDArray second = (NDArray) made.get(n).get(1)) {
+        holds(first, Collections.nCopies(n, n).stream().mapToInt(it -> it).toArray());
+        main("put").call(second, 0, 7);
+        assertArrayEquals(new long[] {2, 1}, second.shape());
+        assertArrayEquals(new double[] {7, 1}, second.asDoubleArray());
+      }
+    }
   }
 
   @Test
