@@ -306,6 +306,18 @@ def test_trees_saved_on_windows_or_cut_short(cases, tmp_path, name):
             load(path)
 
 
+def test_xgboost_json_that_another_tool_has_written_again(cases, tmp_path):
+    case, path = cases["m.json"], tmp_path / "model"
+    parts = json.loads(case.path.read_text(errors="surrogateescape"))
+    text = json.dumps(dict(reversed(parts.items())), indent=2, ensure_ascii=False)
+    path.write_text(text, errors="surrogateescape")
+    assert_close(load(path)(ORDERS), case.predict(as_trained(ORDERS)))
+    path.write_text('{"learner": {},}')
+    with pytest.raises(LoadError, match="damaged") as refusal:
+        load(path)
+    assert "[bt]" not in str(refusal.value)
+
+
 @pytest.mark.parametrize("name", ["m.txt", "m.ubj"])
 def test_trees_explain_themselves_and_refuse_the_wrong_kind_of_value(cases, name):
     model = load(cases[name].path, Signature(fetches=[Fetch("margin"), Fetch("contributions")]))

@@ -28,7 +28,7 @@ _TEXT = rb"(\xef\xbb\xbf)?\s*"
 _IN_A_FOLDER = "give the folder that also has its config.json"
 _BY_START = {
     _TEXT + rb"tree\s+version=": Format("a LightGBM model", ("lightgbm",)),
-    _TEXT + rb'\{\s*"(learner|Config)"': Format("an XGBoost model", ("xgboost",)),
+    _TEXT + rb'\{\s*("version"[^"]*)?"(learner|Config)"': Format("an XGBoost model", ("xgboost",)),
     rb"\{.{2,9}(learner|Config)\{": Format("an XGBoost model", ("xgboost",)),
     rb"binf": Format(
         "in XGBoost's retired binary format", remedy="save it as .ubj with XGBoost 3.0"

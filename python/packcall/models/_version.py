@@ -140,8 +140,9 @@ def _open(runtime: Runtime, source: object, options: Mapping[str, Any]) -> Sessi
             what = f"{source} ({source.stat().st_size} bytes), which may be truncated or damaged"
         else:
             what = str(source) if isinstance(source, Path) else _source.name_of(source)
+        said = str(error).partition("\nStack trace:")[0]  # XGBoost's, of native frames
         raise LoadError(
-            f"the {runtime.name} runtime cannot load {what}: {type(error).__name__}: {error}"
+            f"the {runtime.name} runtime cannot load {what}: {type(error).__name__}: {said}"
         ) from error
 
 
