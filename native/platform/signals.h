@@ -2,11 +2,17 @@
 // and safepoints, so a foreign handler is fatal even if it is there for a moment.
 #pragma once
 
+#include <string>
+
 #include "platform/py.h"
 
 namespace packcall {
 
-// Python: save_handlers(signals) -> bytes, and restore_handlers(those bytes).
+// The system's own description of a handler, as bytes; empty if it gives none.
+std::string handler_of(int signal);
+void set_handler(int signal, const char* bytes);
+
+// Python: save_handlers(signals) -> dict, and restore_handlers(that dict).
 PyObject* save_handlers(PyObject* module, PyObject* signals);
 PyObject* restore_handlers(PyObject* module, PyObject* saved);
 

@@ -5,7 +5,6 @@
 #include <csignal>
 #include <cstddef>
 #include <cstring>
-#include <string>
 #include <thread>
 
 #include "platform/libraries.h"
@@ -19,11 +18,6 @@
 
 namespace packcall {
 namespace {
-
-struct SavedHandler {
-  int signal;
-  struct sigaction action;
-};
 
 using JvmHandler = int(int, siginfo_t*, void*, int);
 
@@ -58,28 +52,16 @@ bool forbid_segv_handlers() {
 
 }  // namespace
 
-PyObject* save_handlers(PyObject*, PyObject* signals) {
-  std::string saved;
-  for (Py_ssize_t i = 0, count = PyTuple_Size(signals); i < count; ++i) {
-    SavedHandler handler{static_cast<int>(PyLong_AsLong(PyTuple_GET_ITEM(signals, i))), {}};
-    if (sigaction(handler.signal, nullptr, &handler.action) == 0) {
-      saved.append(reinterpret_cast<char*>(&handler), sizeof handler);
-    }
-  }
-  return PyErr_Occurred() ? nullptr : PyBytes_FromStringAndSize(saved.data(), saved.size());
+std::string handler_of(int signal) {
+  struct sigaction action{};
+  if (sigaction(signal, nullptr, &action) != 0) return {};
+  return {reinterpret_cast<char*>(&action), sizeof action};
 }
 
-PyObject* restore_handlers(PyObject*, PyObject* saved) {
-  char* bytes;
-  Py_ssize_t size;
-  if (PyBytes_AsStringAndSize(saved, &bytes, &size) < 0) return nullptr;
-  for (size_t offset = 0; offset + sizeof(SavedHandler) <= size_t(size);) {
-    SavedHandler handler;
-    std::memcpy(&handler, bytes + offset, sizeof handler);
-    sigaction(handler.signal, &handler.action, nullptr);
-    offset += sizeof handler;
-  }
-  Py_RETURN_NONE;
+void set_handler(int signal, const char* bytes) {
+  struct sigaction action;
+  std::memcpy(&action, bytes, sizeof action);
+  sigaction(signal, &action, nullptr);
 }
 
 PyObject* jvm_handles(PyObject*, PyObject* signal) {

@@ -4,40 +4,18 @@
 
 #include <csignal>
 #include <cstring>
-#include <string>
 
 namespace packcall {
-namespace {
 
-struct SavedHandler {
-  int signal;
-  void (*action)(int);
-};
-
-}  // namespace
-
-PyObject* save_handlers(PyObject*, PyObject* signals) {
-  std::string saved;
-  for (Py_ssize_t i = 0, count = PyTuple_Size(signals); i < count; ++i) {
-    int number = static_cast<int>(PyLong_AsLong(PyTuple_GET_ITEM(signals, i)));
-    if (PyErr_Occurred()) return nullptr;
-    SavedHandler handler{number, std::signal(number, SIG_GET)};
-    saved.append(reinterpret_cast<char*>(&handler), sizeof handler);
-  }
-  return PyErr_Occurred() ? nullptr : PyBytes_FromStringAndSize(saved.data(), saved.size());
+std::string handler_of(int signal) {
+  auto action = std::signal(signal, SIG_GET);
+  return {reinterpret_cast<char*>(&action), sizeof action};
 }
 
-PyObject* restore_handlers(PyObject*, PyObject* saved) {
-  char* bytes;
-  Py_ssize_t size;
-  if (PyBytes_AsStringAndSize(saved, &bytes, &size) < 0) return nullptr;
-  for (size_t offset = 0; offset + sizeof(SavedHandler) <= size_t(size);) {
-    SavedHandler handler;
-    std::memcpy(&handler, bytes + offset, sizeof handler);
-    std::signal(handler.signal, handler.action);
-    offset += sizeof handler;
-  }
-  Py_RETURN_NONE;
+void set_handler(int signal, const char* bytes) {
+  void (*action)(int);
+  std::memcpy(&action, bytes, sizeof action);
+  std::signal(signal, action);
 }
 
 PyObject* jvm_handles(PyObject*, PyObject*) { Py_RETURN_TRUE; }

@@ -21,7 +21,7 @@ _GUARDED = True
 
 _guarded: tuple[int, ...] = ()
 _masks: dict[int, set[int]] = {}  # of the threads that are forking
-_saved = b""
+_saved: dict[int, bytes] = {}
 _loads_running: list[None] = []  # a list, which threads can change with no GIL
 _is_guarding = False
 _has_warned = False

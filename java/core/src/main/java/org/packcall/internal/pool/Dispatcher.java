@@ -17,7 +17,6 @@ import org.packcall.internal.util.Threads;
 
 /** The transport to a pool: it finds each call a worker, and makes it there. */
 final class Dispatcher implements Transport {
-
   final LongAdder calls = new LongAdder();
   final LongAdder timeouts = new LongAdder();
 
