@@ -182,6 +182,9 @@ SAVED_FORMS = {
     "utf-16-unmarked": TEXT.encode("utf-16-le"),
     "utf-16-be-unmarked": TEXT.encode("utf-16-be"),
     "utf-16-unmarked-blank-line": f"\n{TEXT}".encode("utf-16-le"),
+    "utf-16-unmarked-rule": f"# {'═' * 70}\n{TEXT}".encode("utf-16-le"),
+    "utf-16-be-unmarked-japanese": f"# {'入力と出力' * 400}\n{TEXT}".encode("utf-16-be"),
+    "windows-1252-nul-in-comment": f"# a\0b\n{TEXT}".encode("cp1252"),
     "utf-32-be": codecs.BOM_UTF32_BE + TEXT.encode("utf-32-be"),
     "utf-32": TEXT.encode("utf-32"),
     "windows-1252": TEXT.encode("cp1252"),
@@ -201,6 +204,12 @@ SAVED_FORMS = {
 def test_files_read_alike_however_they_were_saved(form, tmp_path):
     (tmp_path / "signature").write_bytes(SAVED_FORMS[form])
     assert Signature.read(tmp_path / "signature") == PARSED
+
+
+def test_a_file_that_belies_its_bom_is_refused(tmp_path):
+    (tmp_path / "signature").write_bytes(codecs.BOM_UTF8 + TEXT.encode("cp1252"))
+    with pytest.raises(SignatureError, match=r"not valid UTF-8.* save it again"):
+        Signature.read(tmp_path / "signature")
 
 
 def test_the_suffix_chooses_the_written_form(tmp_path):

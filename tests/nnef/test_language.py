@@ -105,6 +105,7 @@ def test_text_as_editors_save_it(data, tmp_path):
         ("utf-8", b" caf\xe9"),
         ("utf-8-sig", b" caf\xe9"),
         ("utf-8", b"\x01" * 50),
+        ("utf-8", b" caf\xe9 " + b"a\0" * 64),
         ("utf-16", b"x"),
         ("utf-16-be", b""),
         ("utf-32", b""),

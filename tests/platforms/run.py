@@ -21,7 +21,7 @@ from build_wheel import TARGETS, fetch  # noqa: E402
 VERSION = "3.12"
 PACKAGES = (
     *("pytest", "pytest-timeout", "tzdata"),
-    *("chardet", "huggingface-hub", "lark", "onnx", "onnxruntime", "opentelemetry-sdk", "protobuf"),
+    *("huggingface-hub", "lark", "onnx", "onnxruntime", "opentelemetry-sdk", "protobuf"),
     *("pandas", "polars", "pyarrow", "pydantic"),
 )
 RUNTIMES = (build_wheel.python_package(VERSION), "openjdk=17")

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import re
 from typing import Any
 
-from packcall._services import text_files
 from packcall.models._data_type import DataType
 from packcall.models._errors import SignatureError, quote_names, suggest
 from packcall.models._schema import protobuf_module
@@ -32,7 +32,15 @@ def decode_text(data: bytes) -> str | None:
     """Return a file's text, or None if it is binary."""
     if _BINARY_START.match(data.rstrip(_DOS_END_OF_FILE.encode())):
         return None
-    return text_files.decode(data, otherwise="cp1252")
+    encoding = json.detect_encoding(data)  # its rule suits any format that starts with ASCII
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        if encoding == "utf-8":  # the format also allows Windows' code page
+            return data.decode("cp1252", errors="replace")
+        raise SignatureError(
+            f"it is not valid {error.encoding.upper()}, as which it starts: save it again as UTF-8"
+        ) from error
 
 
 def format_text(proto: Any) -> str:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import re
 from typing import Any
 
-from .._services import text_files
 from ._errors import NnefError, brief, located
 from ._limits import MAX_NESTING
 
@@ -31,7 +31,7 @@ _TOKEN_WORDS = {
 
 def decode(data: bytes) -> str:
     """Return a file's text, whichever encoding and line ends its editor used."""
-    text = text_files.decode(data, otherwise="utf-8")
+    text = data.decode(json.detect_encoding(data), errors="replace")
     return text if "\n" in text else text.replace("\r", "\n")
 
 
