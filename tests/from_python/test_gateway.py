@@ -10,6 +10,7 @@ import stat
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -150,6 +151,12 @@ def test_a_frozen_or_dead_client_costs_the_service_one_exception(service, client
         finally:
             python.kill()
     eventually(lambda: "test.far" not in service.ask("names"))
+
+
+def test_a_callback_that_outlasts_the_timeout_costs_only_its_call(client):
+    with pytest.raises(JvmGoneError, match=r"dropped this call.*still works"):
+        client.require("apply")(time.sleep, 2)
+    assert client.require("echo")(1) == 1
 
 
 def test_garbage_hurts_nobody_else(service, client):

@@ -99,6 +99,11 @@ class ClientPeer(LinkedPeer):
     def explain_loss(self) -> JvmGoneError:
         if self.is_closed:
             return JvmGoneError("this connection to a JVM has been closed; open another")
+        if not self._has_ended.wait(_FAREWELL_SECONDS):
+            return JvmGoneError(
+                f"the JVM at {self.path} has dropped this call, as it does if a callback outlasts "
+                "its timeout in native code; the connection still works"
+            )
         return JvmGoneError(f"the gateway at {self.path} has ended the connection; connect again")
 
     def interrupt(self, call_id: int) -> float | None:
