@@ -31,6 +31,21 @@ def test_imports_point_one_way():
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_the_lower_layers_take_nothing_from_the_root_package():
+    """Its names lead to any layer, and the linter sees no further than the package."""
+    lower = ("_platform", "_core", "_convert", "_services")
+    statements = {
+        found
+        for layer in lower
+        for file in (ROOT / "python/packcall" / layer).rglob("*.py")
+        for found in re.findall(
+            r"^ *(import packcall\b(?!\.).*|from packcall import .*)", file.read_text("utf-8"), re.M
+        )
+    }
+    names = {name for found in statements for name in re.findall(r"\w+", found.split("import")[1])}
+    assert names == {"_native", "_platform"}
+
+
 def test_built_ins_that_load_late_exist_and_point_down():
     """The linter cannot see these imports, which are written as text."""
     for name, place in builtins._LATE.items():
