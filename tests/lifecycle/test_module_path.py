@@ -47,6 +47,44 @@ def test_what_a_module_has_not_opened_is_named(launch):
     assert "add 'opens closed;'" in outcome.err
 
 
+@pytest.mark.parametrize(
+    "start",
+    ["packcall.start_jvm", pytest.param("jvm = packcall.spawn_jvm", marks=pytest.mark.posix)],
+)
+def test_inherited_members_are_reached_as_java_reaches_them(launch, start):
+    sources = list((SHOP / "bank").rglob("*.java"))
+    launch.start(launch.jdk / "bin/javac", "-p", launch.jar, "-d", "bank", *sources).finish()
+    script = f"""
+        import packcall
+        jvm = packcall
+        {start}(options=["--module-path=bank", "--add-modules=bank"])
+        Account, Stream = map(jvm.java_class, ["app.Account", "java.util.stream.Stream"])
+        def show(bean: dict): print(bean)
+        account, secret = Account(), Account.secret()
+        account.tag += 1
+        print(account.fee(5), account.limit(5), account.fee(5.0))
+        Stream.of(account).forEach(show)
+        for attempt in lambda: secret.accept(5), lambda: Stream.of(secret).forEach(show):
+            try:
+                attempt()
+            except Exception as refusal:
+                print("open its package" in str(refusal) or refusal)
+    """
+    lines = launch.python(script).finish().lines
+    assert lines == ["cents cents euros", "{'tag': 5, 'id': 9}", "True", "True"]
+
+
+def test_a_missing_module_does_not_end_python(launch):
+    script = """
+        import packcall
+        try:
+            packcall.start_jvm(options=["--add-modules=absent"])
+        except RuntimeError as refusal:
+            print("Module absent not found" in str(refusal))
+    """
+    assert launch.python(script).finish().lines == ["True"]
+
+
 def test_only_the_api_is_exported(launch):
     described = launch.start(launch.jdk / "bin/java", "-p", launch.jar, "-d", "org.packcall")
     lines = described.finish().lines

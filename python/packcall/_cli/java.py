@@ -8,7 +8,7 @@ import sys
 
 from packcall import _platform
 from packcall._hosts.embedded.find_java import find_java
-from packcall._hosts.embedded.installation import jar_path, own_cxx_runtime
+from packcall._hosts.embedded.installation import jar_path, own_cxx_runtime, with_jar_on_module_path
 
 SUMMARY = "run java with packcall's jar, wired to this interpreter"
 
@@ -40,8 +40,7 @@ def command_line(arguments: list[str]) -> list[str]:
         if flag in _CLASS_PATH_FLAGS and value:
             class_path = value[0]
         elif flag in _MODULE_PATH_FLAGS and value:
-            options += [flag, value[0] + os.pathsep + jar_path(), "--add-modules=org.packcall"]
-            options.append("--enable-native-access=org.packcall")
+            options.append(f"--module-path={value[0]}")
         else:
             options += [flag, *value]
     if rest[:1] == ["-jar"] and len(rest) > 1 and (main_class := _main_class(rest[1])):
@@ -52,7 +51,7 @@ def command_line(arguments: list[str]) -> list[str]:
         "--enable-native-access=ALL-UNNAMED",
         f"-Dpackcall.python={sys.executable}",
         *("-cp", class_path + os.pathsep + jar_path()),
-        *options,
+        *with_jar_on_module_path(options),
         *rest,
     ]
 

@@ -34,7 +34,10 @@ def checked_options(options: str | Iterable[str]) -> list[str]:
     flags = [options] if isinstance(options, str) else list(options)
     for flag in flags:
         if not flag.startswith("-"):
-            raise ValueError(f"the JVM option {flag!r} does not start with '-'")
+            raise ValueError(
+                f"the JVM option {flag!r} does not start with '-'; join a value to its option, as "
+                "in '--module-path=mods'"
+            )
     return flags
 
 

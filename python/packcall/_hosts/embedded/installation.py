@@ -48,3 +48,10 @@ def report(variables: dict[str, str] | None = None) -> None:
     sys.stdout.buffer.write(os.fsencode("\0".join([describe(), *entries])))
     sys.stdout.flush()
     os._exit(0)  # the JVM is waiting, and there is nothing to tidy
+
+
+def with_jar_on_module_path(flags: list[str]) -> list[str]:
+    """The JVM's options, so that modules on their path, if they give one, can require packcall."""
+    paths = [flag for flag in flags if flag.startswith("--module-path=")]
+    ours = ["--add-modules=org.packcall", "--enable-native-access=org.packcall"]
+    return [*flags, paths[-1] + os.pathsep + jar_path(), *ours] if paths else flags

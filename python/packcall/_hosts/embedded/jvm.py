@@ -17,7 +17,7 @@ from typing import Any
 from packcall import _native, _platform
 from packcall._hosts.class_path import ClassPath, checked_options, resolve
 from packcall._hosts.embedded import blas, installation, jdbc, jpype_bridge, signals
-from packcall._hosts.embedded.find_java import find_java
+from packcall._hosts.embedded.find_java import Jdk, find_java
 
 _GUARDED = True
 
@@ -108,12 +108,25 @@ def _check_nameable(paths: list[str]) -> None:
             ) from None
 
 
+def _check_modules(jdk: Jdk, flags: list[str]) -> None:
+    """So does one that cannot resolve its modules."""
+    if of_modules := [flag for flag in flags if flag.startswith("--") and "module" in flag]:
+        import subprocess
+
+        trial = subprocess.run([jdk.java, *of_modules, "-version"], capture_output=True)
+        if trial.returncode:
+            said = os.fsdecode(trial.stdout + trial.stderr).strip()
+            raise RuntimeError(f"the JVM cannot start with the options {of_modules}: {said}")
+
+
 def _launch(jpype: Any, entries: list[str], flags: list[str], convert_strings: bool) -> None:
     jdk = find_java()
     _native.forget_fork()
     _class_path[:] = [*entries, installation.jar_path()]
     paths = [*_class_path, *filter(None, jpype.getClassPath().split(os.pathsep))]
     _check_nameable(paths)
+    flags = installation.with_jar_on_module_path(flags)
+    _check_modules(jdk, flags)
     faulthandler.disable()
     # The JVM takes these signals and sets the C locale as it starts; they are the host's.
     handlers = _native.save_handlers(_platform.TERMINATION)

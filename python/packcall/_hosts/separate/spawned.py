@@ -14,7 +14,7 @@ from collections.abc import Mapping
 from packcall import _platform
 from packcall._core.errors import CallTimeoutError, JvmGoneError
 from packcall._hosts.embedded.find_java import find_java
-from packcall._hosts.embedded.installation import jar_path
+from packcall._hosts.embedded.installation import jar_path, with_jar_on_module_path
 from packcall._hosts.separate.client import ClientPeer
 from packcall._hosts.separate.process import JvmProcess, Output
 from packcall._platform import Connection
@@ -117,6 +117,7 @@ def spawn(
         command = [str(java), f"@{arguments}", f"-Dpackcall.python={sys.executable}"]
         agent = [f"-javaagent:{jar_path()}={path}", "-Dpackcall.spawned=true"]
         launch = [*agent, *program] if program else [_MAIN_CLASS, path]
+        options = with_jar_on_module_path(options)
         process = JvmProcess([*command, *_OPTIONS, *options, *launch], cwd, env, output)
         try:
             peer = SpawnedPeer(_connect(path, process), path, process)

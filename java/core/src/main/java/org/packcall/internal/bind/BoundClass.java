@@ -102,7 +102,8 @@ public final class BoundClass {
     return new Mismatch(
         "cannot implement "
             + type.getName()
-            + "; make it public, or open its package to org.packcall",
+            + "; make it public in a package that is exported to all, or open its package to"
+            + " org.packcall",
         cause);
   }
 

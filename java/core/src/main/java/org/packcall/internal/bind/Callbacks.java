@@ -26,7 +26,10 @@ public final class Callbacks {
         @Override
         public JavaMethod compute(Class<?> type) {
           Method operation = operationOf(type);
-          return JavaMethod.of(type, operation, operation, false);
+          if (PublicMembers.find(type, operation) == null) {
+            PublicMembers.refuse(operation);
+          }
+          return JavaMethod.of(type, operation, false);
         }
       };
 

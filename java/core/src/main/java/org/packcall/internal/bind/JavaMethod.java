@@ -78,19 +78,8 @@ final class JavaMethod {
             .asSpreader(Object[].class, types.length);
   }
 
-  /** {@code entry} is the method itself, or the bridge through which it can be called. */
-  static JavaMethod of(Class<?> owner, Executable method, Executable entry, boolean isUnbound) {
-    MethodHandle direct;
-    try {
-      entry.trySetAccessible();
-      direct =
-          entry instanceof Method named
-              ? MethodHandles.lookup().unreflect(named).asFixedArity()
-              : MethodHandles.lookup().unreflectConstructor((Constructor<?>) entry).asFixedArity();
-    } catch (IllegalAccessException closed) {
-      throw new IllegalArgumentException(
-          "cannot call " + method + "; open its package to org.packcall", closed);
-    }
+  static JavaMethod of(Class<?> owner, Executable method, boolean isUnbound) {
+    MethodHandle direct = PublicMembers.invoker(owner, method);
     if (isUnbound || method instanceof Constructor || Modifier.isStatic(method.getModifiers())) {
       direct = MethodHandles.dropArguments(direct, 0, Object.class);
     }

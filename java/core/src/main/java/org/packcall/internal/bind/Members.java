@@ -2,6 +2,7 @@ package org.packcall.internal.bind;
 
 import static org.packcall.internal.Access.API;
 
+import java.lang.invoke.MethodHandle;
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
@@ -22,6 +23,7 @@ import java.util.stream.BaseStream;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.packcall.TVMValue;
+import org.packcall.internal.Failures;
 import org.packcall.internal.convert.ArgumentCoercion;
 import org.packcall.internal.convert.JavaType;
 import org.packcall.internal.convert.Original;
@@ -223,7 +225,8 @@ public final class Members {
     }
     try {
       Field field = field(target, key);
-      return isPlain ? plainAnswer(field.get(target)) : answer(field.get(target), field.getType());
+      Object value = access(target, field);
+      return isPlain ? plainAnswer(value) : answer(value, field.getType());
     } catch (NoSuchFieldException absent) {
       return Arrays.stream(typeOf(target).getClasses())
           .filter(nested -> nested.getSimpleName().equals(key.asString()))
@@ -245,7 +248,7 @@ public final class Members {
       if (field == null || Modifier.isFinal(field.getModifiers())) {
         return List.of("AttributeError", type.getTypeName() + "." + key + " is final");
       }
-      field.set(target, convert(value, JavaType.of(type).member(field.getGenericType())));
+      access(target, field, convert(value, JavaType.of(type).member(field.getGenericType())));
       return null;
     } catch (Mismatch mismatch) {
       return List.of("TypeError", mismatch.in(key.toString()).getMessage());
@@ -253,9 +256,18 @@ public final class Members {
   }
 
   private static Field field(Object target, TVMValue name) throws NoSuchFieldException {
-    Field field = typeOf(target).getField(name.asString());
-    field.trySetAccessible();
-    return field;
+    return typeOf(target).getField(name.asString());
+  }
+
+  /** Gets the field or, given a value, sets it. */
+  private static Object access(Object target, Field field, Object... value) {
+    MethodHandle handle = PublicMembers.accessor(typeOf(target), field, value.length > 0);
+    try {
+      return (Modifier.isStatic(field.getModifiers()) ? handle : handle.bindTo(target))
+          .invokeWithArguments(value);
+    } catch (Throwable failure) {
+      throw Failures.rethrow(failure);
+    }
   }
 
   private static Object convert(TVMValue value, JavaType type) {

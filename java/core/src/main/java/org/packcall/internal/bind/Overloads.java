@@ -7,13 +7,14 @@ import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
-import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.packcall.TVMValue;
 import org.packcall.internal.convert.JavaType;
+import org.packcall.internal.util.Loaders;
 
 /** A class's constructors, or its methods of one name: each call goes to the one that fits best. */
 final class Overloads {
@@ -46,22 +47,30 @@ final class Overloads {
     if (name.equals(CONSTRUCTOR)) {
       return constructorsOf(owner);
     }
-    Set<List<Class<?>>> signatures = new HashSet<>();
-    List<JavaMethod> found = new ArrayList<>();
-    // A class that is closed to us, as List.of's are, is called through its interfaces.
+    Map<List<Class<?>>, Method> bySignature = new LinkedHashMap<>();
+    // A class of the JDK's that is closed to us, as List.of's are, is called through its
+    // interfaces. An application's closed method counts, or another overload would take its calls.
     for (Class<?> type : Callbacks.supertypes(owner)) {
       for (Method method : type.getMethods()) {
         boolean isStatic = Modifier.isStatic(method.getModifiers());
-        boolean wanted =
-            method.getName().equals(name)
-                && !method.isBridge()
-                && !(ofClass && isStatic && type != owner);
-        Method entry = wanted ? entryTo(method, owner) : null;
-        if (entry != null && signatures.add(resolvedParameters(owner, method))) {
-          found.add(JavaMethod.of(owner, method, entry, ofClass && !isStatic));
+        if (!method.getName().equals(name)
+            || method.isBridge()
+            || (ofClass && isStatic && type != owner)) {
+          continue;
+        }
+        List<Class<?>> signature = resolvedParameters(owner, method);
+        Method known = bySignature.get(signature);
+        if (known == null && !Loaders.isOfJdk(method.getDeclaringClass())
+            || (known == null || PublicMembers.find(owner, known) == null)
+                && PublicMembers.find(owner, method) != null) {
+          bySignature.put(signature, method);
         }
       }
     }
+    List<JavaMethod> found =
+        bySignature.values().stream()
+            .map(it -> JavaMethod.of(owner, it, ofClass && !Modifier.isStatic(it.getModifiers())))
+            .toList();
     if (found.isEmpty()) {
       throw new UnfitArguments("there is no public method " + owner.getName() + "." + name, null);
     }
@@ -79,27 +88,12 @@ final class Overloads {
     return new Overloads(
         owner.getName(),
         Arrays.stream(owner.getConstructors())
-            .map(each -> JavaMethod.of(owner, each, each, false))
+            .map(each -> JavaMethod.of(owner, each, false))
             .toList());
   }
 
   List<?> signatures() {
     return methods.stream().map(JavaMethod::signature).toList();
-  }
-
-  /** A method of a class that is not public, as StringBuilder.setLength is, has a bridge. */
-  private static Method entryTo(Method method, Class<?> owner) {
-    if (method.trySetAccessible()) {
-      return method;
-    }
-    return Arrays.stream(owner.getMethods())
-        .filter(
-            bridge ->
-                bridge.getName().equals(method.getName())
-                    && Arrays.equals(bridge.getParameterTypes(), method.getParameterTypes())
-                    && bridge.trySetAccessible())
-        .findFirst()
-        .orElse(null);
   }
 
   private static boolean refines(JavaMethod narrow, JavaMethod wide) {

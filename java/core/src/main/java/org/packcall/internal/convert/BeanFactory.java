@@ -163,6 +163,7 @@ final class BeanFactory {
             add(property, field.getGenericType());
             steps.add(
                 (target, value) -> {
+                  field.trySetAccessible();
                   field.set(target, value);
                   return target;
                 });

@@ -3,7 +3,6 @@ package org.packcall.internal.convert;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.lang.invoke.MethodHandle;
-import java.lang.invoke.MethodHandles;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.LinkedHashMap;
@@ -16,6 +15,8 @@ import org.packcall.PythonName;
 import org.packcall.TVMValue;
 import org.packcall.Table;
 import org.packcall.internal.bind.Callbacks;
+import org.packcall.internal.bind.PublicMembers;
+import org.packcall.internal.util.Loaders;
 import org.packcall.internal.util.PerClass;
 import org.packcall.internal.wire.Mismatch;
 
@@ -48,9 +49,7 @@ final class BeanShape implements Shape {
 
   /** A protobuf message has getters too, but those of its lists have other names than theirs. */
   static boolean mayBe(Class<?> type) {
-    ClassLoader loader = type.getClassLoader();
-    return loader != null
-        && loader != ClassLoader.getPlatformClassLoader()
+    return !Loaders.isOfJdk(type)
         && !(type.isArray() || type.isRecord() || type.isSynthetic() || type.isInterface())
         && Stream.of(
                 Enum.class,
@@ -76,28 +75,21 @@ final class BeanShape implements Shape {
         getters.merge(name, method, (one, other) -> one.isBridge() ? other : one);
       }
     }
-    try {
-      for (java.lang.reflect.Field field : fields.values()) {
-        if (getters.containsKey(field.getName())) {
-          add(field.getName(), getters.remove(field.getName()));
-        } else if (Modifier.isPublic(field.getModifiers())) {
-          field.trySetAccessible();
-          MethodHandle getter = MethodHandles.lookup().unreflectGetter(field);
-          readable.put(
-              field.getName(),
-              Property.of(
-                  field.getName(),
-                  field.getAnnotation(PythonName.class),
-                  field.getGenericType(),
-                  getter));
-        }
+    for (java.lang.reflect.Field field : fields.values()) {
+      if (getters.containsKey(field.getName())) {
+        add(field.getName(), getters.remove(field.getName()));
+      } else if (Modifier.isPublic(field.getModifiers())) {
+        MethodHandle getter = PublicMembers.accessor(type, field, false);
+        readable.put(
+            field.getName(),
+            Property.of(
+                field.getName(),
+                field.getAnnotation(PythonName.class),
+                field.getGenericType(),
+                getter));
       }
-      for (Map.Entry<String, Method> computed : getters.entrySet()) {
-        add(computed.getKey(), computed.getValue());
-      }
-    } catch (IllegalAccessException closed) {
-      readable.clear(); // it stays an object like any other
     }
+    getters.forEach(this::add);
     properties = List.copyOf(readable.values());
   }
 
@@ -140,8 +132,7 @@ final class BeanShape implements Shape {
             .orElse(rest.matches(".\\p{Lu}.*") ? rest : lowered);
   }
 
-  private void add(String name, Method getter) throws IllegalAccessException {
-    getter.trySetAccessible();
+  private void add(String name, Method getter) {
     PythonName given = getter.getAnnotation(PythonName.class);
     if (given == null && fields.containsKey(name)) {
       given = fields.get(name).getAnnotation(PythonName.class);
@@ -149,7 +140,7 @@ final class BeanShape implements Shape {
     readable.put(
         name,
         Property.of(
-            name, given, getter.getGenericReturnType(), MethodHandles.lookup().unreflect(getter)));
+            name, given, getter.getGenericReturnType(), PublicMembers.invoker(type, getter)));
   }
 
   @Override

@@ -17,6 +17,10 @@ public final class Loaders {
     return loader == ancestor;
   }
 
+  public static boolean isOfJdk(Class<?> type) {
+    return sees(ClassLoader.getPlatformClassLoader(), type.getClassLoader());
+  }
+
   static boolean outlivesOurs(ClassLoader loader) {
     return CAN_UNLOAD
         && loader != OURS

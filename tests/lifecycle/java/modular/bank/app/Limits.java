@@ -1,0 +1,7 @@
+package app;
+
+interface Limits {
+  default String limit(long cents) {
+    return "cents";
+  }
+}

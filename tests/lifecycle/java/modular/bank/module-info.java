@@ -1,0 +1,5 @@
+module bank {
+  requires org.packcall;
+
+  exports app;
+}
