@@ -110,6 +110,9 @@ def test_a_new_wheel_among_the_links_builds_it_again(app, name):
     assert not app.run()["built"]
     write_wheel(app.project / "wheels", "alpha", "2")
     assert app.run()["packages"]["alpha"] == "2"
+    write_wheel(app.project / "wheels", "beta")
+    write_wheel(app.project / "wheels", "alpha", "2", requires=["beta"])
+    assert "beta" in app.run(UV_OFFLINE="1")["packages"]
 
 
 def test_requirements_in_the_applications_jar(app):

@@ -105,6 +105,10 @@ final class Installer {
       throws IOException, InterruptedException {
     List<String> command = new ArrayList<>(List.of("pip", verb, "--python", python()));
     command.addAll(arguments);
+    // uv's cache would keep the old contents of a rebuilt wheel, and offline it refuses --refresh.
+    if (verb.equals("install")) {
+      requirements.linked().forEach(name -> command.add("--reinstall-package=" + name));
+    }
     return uv(command);
   }
 

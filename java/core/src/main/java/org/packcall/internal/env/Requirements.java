@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -21,12 +22,15 @@ import java.util.stream.Stream;
  * when an environment is out of date.
  *
  * @param fingerprint changes with the files, the files they include, and local packages they name
+ * @param linked the packages that have a file in a folder of links
  */
-record Requirements(List<Path> files, Format format, String fingerprint) {
+record Requirements(List<Path> files, Format format, String fingerprint, Set<String> linked) {
   static final Pattern INCLUDE =
       Pattern.compile("(?:-r|-c|--requirements?|--constraints?)[\\s=]*[\"']?(.+?)[\"']?");
   private static final Pattern LINKS_IN_TOML = Pattern.compile("find-links\\s*=\\s*\\[([^]]*)]");
   static final Pattern FIND_LINKS = Pattern.compile("(?:-f|--find-links)[\\s=]*[\"']?(.+?)[\"']?");
+  private static final Pattern PACKAGE_FILE =
+      Pattern.compile("(\\p{Alnum}([\\w.-]*?\\p{Alnum})??)-\\d");
   private static final Pattern COMMENT = Pattern.compile("(^|\\s)#.*");
   private static final Pattern VARIABLE = Pattern.compile("\\$\\{([A-Z0-9_]+)}");
 
@@ -60,7 +64,7 @@ record Requirements(List<Path> files, Format format, String fingerprint) {
 
   static Requirements read(List<Path> given) throws IOException {
     if (given.isEmpty()) {
-      return new Requirements(given, Format.REQUIREMENTS, "");
+      return new Requirements(given, Format.REQUIREMENTS, "", Set.of());
     }
     List<Path> files = given.stream().map(file -> file.toAbsolutePath().normalize()).toList();
     files.forEach(file -> check(file, files.size()));
@@ -87,7 +91,7 @@ record Requirements(List<Path> files, Format format, String fingerprint) {
     if (format != Format.REQUIREMENTS) {
       refusePackcallFromIndex(first);
     }
-    return new Requirements(files, format, String.join("\n", inputs.parts));
+    return new Requirements(files, format, String.join("\n", inputs.parts), inputs.linked);
   }
 
   /** The folder that relative paths in the files start from; null with no files. */
@@ -135,6 +139,7 @@ record Requirements(List<Path> files, Format format, String fingerprint) {
   /** Collects all that the files' meaning depends on. Too much only costs a needless build. */
   private static final class Inputs {
     final List<String> parts = new ArrayList<>();
+    final Set<String> linked = new TreeSet<>();
     private final Set<Path> seen = new HashSet<>();
     private final Path folder;
 
@@ -174,6 +179,10 @@ record Requirements(List<Path> files, Format format, String fingerprint) {
           for (Path each : entries.filter(Files::isRegularFile).sorted().toList()) {
             if (each.toString().matches("(?i).*[.](whl|zip|tar[.]\\w+)")) {
               parts.add(Cache.stamp(each));
+              Matcher name = PACKAGE_FILE.matcher(each.getFileName().toString());
+              if (name.lookingAt()) {
+                linked.add(name.group(1));
+              }
             }
           }
         }
