@@ -250,3 +250,7 @@ def test_no_process_outlives_the_one_above_it(launch, killed):
 def test_the_jar_of_any_release_can_ask_for_the_protocol(launch):
     done = launch.python("import packcall._installation as i; i.report()").finish()
     assert done.out.startswith(f"\x1fpackcall\x1f{packcall._native.PROTOCOL}\x1f")
+
+
+def test_looking_for_a_device_leaves_no_python_open(launch):
+    assert launch.java("Devices").finish().lines == ["false", "3"]

@@ -3,6 +3,8 @@ package org.packcall;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Predicate;
+import org.packcall.internal.core.Scope;
 
 /** Which {@link Python} the static methods act on. In-process ones all share one registry. */
 final class DefaultPython {
@@ -53,6 +55,21 @@ final class DefaultPython {
           "every Python has been closed; start another with Python.start()");
     }
     return newest;
+  }
+
+  /** For what any Python can tell. With none open, a worker is started just for that. */
+  static boolean askAny(Predicate<Scope> question) {
+    Python preferred = chosen;
+    Python open = preferred != null ? preferred : OPEN.stream().findFirst().orElse(null);
+    if (open != null) {
+      return question.test(open.scope);
+    }
+    Scope own = Python.builder().workers(1).startUnlisted();
+    try {
+      return question.test(own);
+    } finally {
+      own.transport.close(own);
+    }
   }
 
   private static void startFirst() {

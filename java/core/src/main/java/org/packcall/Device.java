@@ -132,14 +132,14 @@ public final class Device extends TVMValue {
   }
 
   /**
-   * Asks the default Python whether it can see this device. Any but the CPU and CUDA needs the
-   * extra {@code tvm-runtime} there.
+   * Asks an open Python, or else a worker of its own, whether it can see this device. Any but the
+   * CPU and CUDA needs the extra {@code tvm-runtime} there.
    *
    * @return whether it is there
    */
   public boolean exist() {
     return deviceType == CPU
-        || DefaultPython.current().scope.builtin("device_exists", this).asBoolean();
+        || DefaultPython.askAny(scope -> scope.builtin("device_exists", this).asBoolean());
   }
 
   @Override

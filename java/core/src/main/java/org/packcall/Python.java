@@ -457,7 +457,8 @@ public final class Python implements AutoCloseable {
     public Builder pythonVersion(String version) {
       if (!version.matches("3\\.[1-9]\\d(\\.\\d+)?t?") || version.matches("3\\.1[0-3].*t")) {
         throw new IllegalArgumentException(
-            "pythonVersion: give 3.10 or later, such as \"3.13\" or \"3.14t\", not \""
+            "pythonVersion: give 3.10 or later, such as \"3.13\", or with no GIL \"3.14t\" or"
+                + " later, not \""
                 + version
                 + "\"");
       }
@@ -687,6 +688,11 @@ public final class Python implements AutoCloseable {
     /** {@return the running Python} Throws {@link PackedException} if it cannot be started. */
     public Python start() {
       return startup.run();
+    }
+
+    /** With no Python over it, so that no static method can come to act on it. */
+    Scope startUnlisted() {
+      return startup.openScope(Python.class.getClassLoader());
     }
   }
 }

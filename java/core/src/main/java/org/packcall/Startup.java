@@ -71,7 +71,7 @@ final class Startup {
     return python;
   }
 
-  private Scope openScope(ClassLoader application) {
+  Scope openScope(ClassLoader application) {
     Path chosen =
         requirements.isEmpty() && pythonVersion == null
             ? executable
