@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextvars
 from typing import Any
 
 from packcall._convert import asked, table_hints
+from packcall._core.context import blocked_by_lender
+from packcall._native import call_context
 from packcall._services import event_loop
 
 _HIDE_FRAMES = True
@@ -12,6 +15,9 @@ _BARE = frozenset([int, float, str])
 
 
 class Cursor:
+    """A generator has context variables of its own, whichever thread runs each step. Otherwise it
+    would lose its `decimal` precision or its tracing span, and other calls would get them."""
+
     def __init__(self, source: Any) -> None:
         self._is_async = hasattr(source, "__aiter__")
         if not self._is_async and not hasattr(source, "__iter__"):
@@ -19,20 +25,52 @@ class Cursor:
                 f"a {type(source).__name__} cannot be streamed; return a generator or an iterable"
             )
         self._items = aiter(source) if self._is_async else iter(source)
+        self._context: Any = None
+        self._of_call: object = None
 
     def advance(self) -> Any:
         """The next item in a list, or an empty list at the end. A number or a text needs none."""
+        if self._of_call != (now := (call_context.get(None), blocked_by_lender.get())):
+            self._follow_call(*now)
         try:
-            item = event_loop.run(anext(self._items)) if self._is_async else next(self._items)
+            if self._is_async:
+                item = event_loop.run(_Within(self._context, anext(self._items)))
+            else:
+                item = self._context.run(next, self._items)
         except (StopIteration, StopAsyncIteration):
             return []
         return item if type(item) in _BARE else [item]
 
+    def _follow_call(self, entries: Any, is_blocked: bool) -> None:
+        """These two describe the call that asks for an item."""
+        if self._context is None:
+            self._context = contextvars.copy_context()
+        self._context.run(call_context.set, entries or {})
+        self._context.run(blocked_by_lender.set, is_blocked)
+        self._of_call = entries, is_blocked
+
     def close(self) -> None:
         if close := getattr(self._items, "aclose" if self._is_async else "close", None):
-            closing = close()
+            self._follow_call(call_context.get(None), blocked_by_lender.get())
+            closing = self._context.run(close)
             if self._is_async:
-                event_loop.run(closing)
+                event_loop.run(_Within(self._context, closing))
+
+
+class _Within:
+    """Awaits in a given context, which a task can do only from Python 3.11."""
+
+    def __init__(self, context: contextvars.Context, awaitable: Any) -> None:
+        self._run, self._steps = context.run, awaitable.__await__()
+
+    def __await__(self) -> Any:
+        return self
+
+    def __next__(self) -> Any:
+        return self._run(next, self._steps)
+
+    def throw(self, *error: Any) -> Any:
+        return self._run(self._steps.throw, *error)
 
 
 def open_cursor(source: Any) -> Any:

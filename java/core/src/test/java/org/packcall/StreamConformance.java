@@ -8,6 +8,7 @@ import static org.packcall.Checks.lambda;
 
 import java.util.Iterator;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -54,6 +55,34 @@ class StreamConformance {
       assertEquals(
           List.of(),
           py.liveHandleSites().stream().filter(site -> site.contains("Cursor")).toList());
+    }
+  }
+
+  @Test
+  void aGeneratorKeepsItsContextVariablesToItself() {
+    py.exec(
+        """
+        import decimal
+        def third(): return str(decimal.Decimal(1) / 3)
+        def thirds(digits):
+            with decimal.localcontext(decimal.Context(digits)):
+                while True: yield third()
+        async def thirds_async(digits):
+            for each in thirds(digits):
+                await asyncio.sleep(0)
+                yield each
+        """);
+    for (String name : List.of("thirds", "thirds_async")) {
+      try (Stream<TVMValue> few = py.function("__main__", name).stream(2);
+          Stream<TVMValue> more = py.function("__main__", name).stream(4)) {
+        Iterator<TVMValue> first = few.iterator();
+        Iterator<TVMValue> second = more.iterator();
+        for (int i = 0; i < 3; i++) {
+          assertEquals("0.33", first.next().asString());
+          assertEquals("0.3333", CompletableFuture.supplyAsync(second::next).join().asString());
+          assertEquals(30, py.eval("third()").asString().length());
+        }
+      }
     }
   }
 

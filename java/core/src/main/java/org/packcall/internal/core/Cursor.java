@@ -80,6 +80,7 @@ public final class Cursor extends Spliterators.AbstractSpliterator<Object> {
     }
     List<?> next = null;
     try {
+      Helper.keep();
       next = (List<?>) Call.step(handle, timeoutNanos).finish(step);
     } finally {
       boolean ends;

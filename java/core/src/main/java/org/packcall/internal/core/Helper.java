@@ -25,9 +25,14 @@ final class Helper {
   private static final Spinner OF_VIRTUAL_CALLERS = new Spinner();
   private static final Spinner OF_THEIR_HELPERS = new Spinner();
 
-  private final boolean isShared = Threads.onVirtualThread();
-  final Spinner callersSpinner = isShared ? OF_VIRTUAL_CALLERS : new Spinner();
-  private final Spinner ownSpinner = isShared ? OF_THEIR_HELPERS : new Spinner();
+  /** How many wait for a caller of their own. Past the limit, no virtual thread gets one. */
+  private static final AtomicInteger OWNED = new AtomicInteger();
+
+  private static final int MAX_OWNED = 1024;
+
+  private final boolean isShared;
+  final Spinner callersSpinner;
+  private final Spinner ownSpinner;
   private final AtomicReference<Runnable> next = new AtomicReference<>();
   private volatile Thread thread;
   private boolean started;
@@ -35,26 +40,40 @@ final class Helper {
   /** How many of the calls that it is in have been left by their caller. */
   final AtomicInteger abandoned = new AtomicInteger();
 
+  private Helper(boolean isShared) {
+    this.isShared = isShared;
+    callersSpinner = isShared ? OF_VIRTUAL_CALLERS : new Spinner();
+    ownSpinner = isShared ? OF_THEIR_HELPERS : new Spinner();
+  }
+
   boolean isStuck() {
     return abandoned.get() > 0;
   }
 
   /**
    * This thread's helper, which stays between calls with what Python keeps for each thread. That of
-   * a virtual thread does not, as there may be millions.
+   * a virtual thread does not, as there may be millions, unless it has asked to {@link #keep} one.
    */
   static Helper ofThisThread() {
-    if (Threads.onVirtualThread()) {
-      Helper spare = SPARE.getAndSet(null);
-      return spare == null || spare.isRetired() ? new Helper() : spare;
-    }
     WeakReference<Helper> known = OWN.get();
     Helper helper = known == null ? null : known.get();
-    if (helper == null || helper.isStuck() || helper.isRetired()) {
-      helper = new Helper();
-      OWN.set(new WeakReference<>(helper));
+    if (helper != null && !helper.isStuck() && !helper.isRetired()) {
+      return helper;
     }
+    if (Threads.onVirtualThread() && (known == null || OWNED.get() >= MAX_OWNED)) {
+      Helper spare = SPARE.getAndSet(null);
+      return spare == null || spare.isRetired() ? new Helper(true) : spare;
+    }
+    helper = new Helper(false);
+    OWN.set(new WeakReference<>(helper));
     return helper;
+  }
+
+  /** For the reader of a stream: between items, a generator may hold what is its thread's. */
+  static void keep() {
+    if (Threads.onVirtualThread() && OWN.get() == null) {
+      OWN.set(new WeakReference<>(null));
+    }
   }
 
   /** For when its caller's outermost call has been answered. */
@@ -90,9 +109,14 @@ final class Helper {
 
   private void serve(Thread caller) {
     thread = Thread.currentThread();
-    do {
-      runNext();
-    } while (linger(caller) || !(next.compareAndSet(null, RETIRED) || isRetired()));
+    OWNED.addAndGet(isShared ? 0 : 1);
+    try {
+      do {
+        runNext();
+      } while (linger(caller) || !(next.compareAndSet(null, RETIRED) || isRetired()));
+    } finally {
+      OWNED.addAndGet(isShared ? 0 : -1);
+    }
   }
 
   /** Returns whether work has come. Without a caller of its own, it does not sleep for that. */

@@ -67,7 +67,7 @@ public class OneInterpreter implements Interpreters {
   @Override
   public void reload() {
     throw new UnsupportedOperationException(
-        "only workers can be replaced; start Python with workers(n)");
+        "only workers can be reloaded; start Python with workers(n)");
   }
 
   @Override
