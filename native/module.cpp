@@ -70,6 +70,7 @@ PyMethodDef functions[] = {
     {"add_to_class_path", add_to_class_path, METH_O, nullptr},
     {"caller", RunningCall::caller, METH_NOARGS, nullptr},
     {"can_describe_tensor", can_describe_tensor, METH_VARARGS, nullptr},
+    {"cancelled_here", RunningCall::cancelled_here, METH_NOARGS, nullptr},
     {"convert_reply", convert_reply, METH_VARARGS, nullptr},
     {"describe_tensor", describe_tensor, METH_VARARGS, nullptr},
     {"enable_vectorcall", enable_vectorcall, METH_O, nullptr},

@@ -50,6 +50,12 @@ PyObject* peer_cancel(PyObject* self, PyObject* args) {
   return RunningCall::cancel(as_peer(self), ids, exception_type, plan);
 }
 
+PyObject* peer_thread_of(PyObject* self, PyObject* call_id) {
+  auto id = static_cast<uint32_t>(PyLong_AsUnsignedLongMask(call_id));
+  if (PyErr_Occurred()) return nullptr;
+  return PyLong_FromUnsignedLong(RunningCall::thread_of(as_peer(self), id));
+}
+
 PyObject* peer_run_as_call(PyObject* self, PyObject* args) {
   unsigned call_id;
   PyObject* function;
@@ -90,6 +96,7 @@ PyMethodDef peer_methods[] = {
     {"dispatch", peer_dispatch, METH_O, "Answer one message, given and returned as bytes."},
     {"raise_in_calls", peer_cancel, METH_VARARGS,
      "Stop running calls; give their thread ids or 0."},
+    {"thread_of", peer_thread_of, METH_O, "Give the id of a running call's thread, or 0."},
     {"run_as_call", peer_run_as_call, METH_VARARGS,
      "Run a function as a call that can be stopped."},
     {"at_crossings", peer_at_crossings, METH_O, "Set what runs as a channel's messages cross."},

@@ -83,6 +83,22 @@ PyObject* RunningCall::caller(PyObject*, PyObject*) {
   return Py_NewRef(call ? call->peer_->object() : Py_None);
 }
 
+PyObject* RunningCall::cancelled_here(PyObject*, PyObject*) {
+  std::unique_lock locked(mutex_);
+  RunningCall* call = first_;
+  while (call && (call->state_ != PyThreadState_Get() || !call->exception_type_)) {
+    call = call->next_;
+  }
+  locked.unlock();  // only this thread can end it
+  return call ? Py_BuildValue("OI", call->peer_->object(), call->id_) : Py_NewRef(Py_None);
+}
+
+unsigned long RunningCall::thread_of(Peer* peer, uint32_t id) {
+  Locked locked(mutex_);
+  RunningCall* call = find(peer, id);
+  return call ? call->state_->thread_id : 0;
+}
+
 void RunningCall::add_frames(Frames& frames) const {
   PyFrameObject* frame = PyThreadState_GetFrame(state_);
   for (; frame && frame != caller_; frame = PyFrame_GetBack(frame)) {

@@ -38,6 +38,10 @@ class RunningCall {
 
   // Python: the peer of this thread's innermost call, or None.
   static PyObject* caller(PyObject* module, PyObject*);
+  // Python: the peer and the id of this thread's innermost call that has been cancelled, or None.
+  static PyObject* cancelled_here(PyObject* module, PyObject*);
+  // 0 if the call is not running.
+  static unsigned long thread_of(Peer* peer, uint32_t id);
 
  private:
   static RunningCall* find(Peer* peer, uint32_t id);

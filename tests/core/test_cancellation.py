@@ -1,20 +1,23 @@
 """A cancellation at any line where it is allowed leaves our own code working."""
 
 import asyncio
+import contextlib
 import dataclasses
 import re
 import sys
 import threading
 import time
 import traceback
+import types
+import weakref
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import packcall
-from packcall import CallCancelled, CallTimeoutError, Function
-from packcall._core import cancellation
+from packcall import CallCancelled, CallTimeoutError, Function, _native
+from packcall._core import cancellation, stopping
 from packcall._hosts.peer import adapt
 from packcall._services import event_loop
 from packcall.models import Batching, batched, load
@@ -149,3 +152,51 @@ def test_a_loop_before_a_with_is_stopped():
     with pytest.raises(CallTimeoutError):
         Function.convertFunc(spin).withTimeout(0.2)()
     assert stopped.wait(30)
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_a_cancellation_that_a_finaliser_swallows_is_raised_again():
+    ended, give_up = threading.Event(), time.monotonic() + 30
+
+    def spin(*_):
+        while time.monotonic() < give_up:
+            pass
+
+    def work():
+        try:
+            weakref.ref(doomed := set(), spin), (doomed := None)  # noqa: F841
+            spin()
+        finally:
+            ended.set()
+
+    with pytest.raises(CallTimeoutError):
+        Function.convertFunc(work).withTimeout(0.2)()
+    assert ended.wait(20)
+
+
+def test_a_cancellation_spares_the_next_call_of_that_thread(monkeypatch):
+    peer, running, cancelled = _native.Peer(), threading.Event(), []
+
+    def spin():
+        running.set()
+        while True:
+            pass
+
+    def call():
+        with contextlib.suppress(CallCancelled):
+            peer.run_as_call(7, spin)
+
+    class LateWaits(dict):
+        """The thread moves on before the canceller looks at what it is waiting for."""
+
+        def get(self, ident):
+            if ident:
+                thread.join()
+                return types.SimpleNamespace(cancel=lambda: cancelled.append(ident))
+
+    monkeypatch.setattr(event_loop, "waits", LateWaits())
+    (thread := threading.Thread(target=call, daemon=True)).start()
+    running.wait()
+    while not stopping.stop_calls(peer, [7]):
+        time.sleep(0.01)
+    assert (thread.is_alive(), cancelled) == (False, [])

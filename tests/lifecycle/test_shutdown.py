@@ -79,6 +79,25 @@ def test_a_hook_added_through_jpype_runs(launch, host):
     assert launch.script(host, script).finish().lines == ["hooked"]
 
 
+def test_an_exit_waits_for_jpypes_start(launch):
+    script = """
+        import atexit, sys, threading, time, types, packcall
+        held = threading.Event()
+        def hold(name, *_):
+            if name == "jpype":
+                held.set()
+                time.sleep(0.5)
+                print("starting")
+        sys.meta_path.insert(0, types.SimpleNamespace(find_spec=hold))
+        parse = packcall.java_class("java.lang.Integer").parseInt
+        threading.Thread(target=parse, args=["no number"], daemon=True).start()
+        threading.excepthook = id
+        held.wait()
+        atexit.register(print, "exiting")
+    """
+    assert launch.script("java", script).finish().lines[-2:] == ["starting", "exiting"]
+
+
 @pytest.mark.everywhere
 def test_jpypes_shutdown_leaves_python_running(launch):
     script = """

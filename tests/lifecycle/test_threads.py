@@ -61,8 +61,14 @@ def test_virtual_threads_keep_their_carriers(launch, host, newest_jdk):
     assert launch.program(host, "Threading", name, options=options).finish().lines == passed([name])
 
 
-def test_a_deadline_spares_jpypes_start(launch):
-    name = "aDeadlineSparesJPypesStart"
+def test_a_generator_keeps_its_thread_for_a_virtual_reader(launch, host, newest_jdk):
+    launch.jdk = newest_jdk
+    name = "aGeneratorKeepsItsThreadForAVirtualReader"
+    assert launch.program(host, "Threading", name).finish().lines == passed([name])
+
+
+@pytest.mark.parametrize("name", ["aDeadlineSparesJPypesStart", "otherCallsStopWhileJPypeStarts"])
+def test_a_deadline_spares_jpypes_start(launch, name):
     assert launch.program("java", "Threading", name).finish().lines == passed([name])
 
 

@@ -31,7 +31,7 @@ _LOCKING = {
     *("_py_warnings", "weakref", "zipfile"),
 }
 # An exception in place of their result would strand what they have taken, or be swallowed.
-_MUST_RETURN = ("acquire", "enter_", "__del__")
+_MUST_RETURN = ("acquire", "enter_", "__del__", "_hook")
 _RESUMABLE_FLAGS = 0x20 | 0x80 | 0x200  # generators and coroutines "return" at each pause
 
 

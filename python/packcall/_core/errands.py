@@ -17,7 +17,8 @@ from typing import Any
 from packcall import _native, _platform
 from packcall._core import cancellation
 from packcall._core.context import blocked_by_lender
-from packcall._core.errors import CallCancelled, CallTimeoutError
+from packcall._core.errors import CallTimeoutError
+from packcall._core.stopping import stop_calls
 
 _HIDE_FRAMES = __tracebackhide__ = True
 _GUARDED = True
@@ -118,7 +119,7 @@ class _Errand:
 
     def _try_to_stop(self) -> bool:
         if self.peer is _python:
-            return any(_python.raise_in_calls((self._id,), CallCancelled, cancellation.plan))
+            return bool(stop_calls(_python, [self._id]))
         try:
             return bool(self.peer.interrupt(self._id) != -1)
         except Exception:  # the JVM has gone, and the call with it

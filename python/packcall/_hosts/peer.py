@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 import types
 
 from packcall import _native
 from packcall._convert import converters, java_objects, plans
-from packcall._core import cancellation, errors
+from packcall._core import cancellation, errors, stopping
 from packcall._core.function import Function
 from packcall._hosts import tracers
 from packcall._services import builtins
@@ -124,7 +123,7 @@ class Peer(_native.Peer):
 
     def _call_named(self, adapt: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
         if name == "cancel":
-            return self._cancel(args[0])
+            return stopping.stop_calls(self, args[0])
         if name == "hold_java":
             return self.follow_java(*args)
         if name == "open_link":
@@ -152,15 +151,6 @@ class Peer(_native.Peer):
 
     def trim_memory(self) -> None:
         """Lets go of what is kept only to make later calls faster."""
-
-    def _cancel(self, call_ids: list[int]) -> list[int]:
-        """Those about which Java need not ask again. An import here could wait for a call."""
-        threads = self.raise_in_calls(tuple(call_ids), errors.CallCancelled, cancellation.plan)
-        event_loop = sys.modules.get("packcall._services.event_loop")
-        if cancel_wait := getattr(event_loop, "cancel_wait", None):
-            for thread in threads:
-                cancel_wait(thread)
-        return [call_id for call_id, thread in zip(call_ids, threads, strict=True) if thread]
 
     def run_coroutine(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
         from packcall._services import event_loop

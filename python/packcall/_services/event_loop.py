@@ -28,7 +28,7 @@ _BLOCKED_SECONDS = 5
 _lock = threading.Lock()
 _blocked_at: dict[int, object] = {}  # where a loop's thread was, when it was last given up on
 _loop: asyncio.AbstractEventLoop | None = None
-_waits: dict[int, _Wait] = {}  # by the id of the waiting thread
+waits: dict[int, _Wait] = {}  # by the id of the waiting thread, for stopping.py
 
 
 class _Wait:
@@ -99,14 +99,14 @@ def run(work: Awaitable[Any]) -> Any:
 def _see_through(wait: _Wait, work: Awaitable[Any], await_end: Callable[[], bool]) -> bool:
     thread = threading.get_ident()
     try:
-        _waits[thread] = wait
+        waits[thread] = wait
         wait.loop.call_soon_threadsafe(wait.start, work)
         return await_end()
     except BaseException:
         wait.cancel()
         raise
     finally:
-        _waits.pop(thread, None)
+        waits.pop(thread, None)
 
 
 def at_home(function: Callable[..., Any], loop: asyncio.AbstractEventLoop, thread: int) -> Any:
@@ -156,9 +156,3 @@ def _await_home(wait: _Wait, thread: int) -> bool:
                 warnings.warn(message, RuntimeWarning, stacklevel=1)
             return False
     return True
-
-
-def cancel_wait(thread: int) -> None:
-    """Cancels the coroutine that the thread is waiting for, if there is one."""
-    if wait := _waits.get(thread):
-        wait.cancel()

@@ -11,6 +11,7 @@ import org.packcall.CallTimeoutException;
 import org.packcall.Function;
 import org.packcall.Python;
 import org.packcall.PythonException;
+import org.packcall.TVMValue;
 
 /** Threads, locks and stacks. A deadlock shows as a program that does not end. */
 public final class Threading {
@@ -63,6 +64,55 @@ public final class Threading {
     Checks.thrown(
         CallTimeoutException.class, () -> endless.withTimeout(Duration.ofMillis(20)).call(uri));
     Checks.equal("bucket", host.call(uri).asString());
+  }
+
+  /** These loops would keep the GIL from JPype, whose start no deadline may cut short. */
+  static void otherCallsStopWhileJPypeStarts() throws Exception {
+    PY.exec(
+        """
+        import sys, threading, types
+        held, go_on = threading.Event(), threading.Event()
+        def hold(name, *_):
+            if name == 'jpype':
+                held.set()
+                go_on.wait()
+        sys.meta_path.insert(0, types.SimpleNamespace(find_spec=hold))
+        """);
+    Function endless = lambda("lambda: any(False for _ in iter(int, 1))");
+    Future<?> attaching = lambda("str").callAsync(URI.create("s3://bucket/key"));
+    PY.exec("held.wait()");
+    Function timed = endless.withTimeout(Duration.ofMillis(20));
+    for (int tries = 0; !Checks.thrown(CallTimeoutException.class, timed::call).stopped(); ) {
+      Checks.that(++tries < 5, "no call stops");
+    }
+    PY.exec("go_on.set()");
+    attaching.get();
+  }
+
+  static void aGeneratorKeepsItsThreadForAVirtualReader() throws Exception {
+    PY.exec(
+        """
+        import threading
+        local = threading.local()
+        def repeat(value):
+            local.value = value
+            for _ in range(50): yield local.value
+        """);
+    Function repeat = lambda("repeat");
+    ExecutorService virtual = virtualThreads();
+    List<Future<List<Long>>> seen = new ArrayList<>();
+    for (int i = 0; i < 20; i++) {
+      int own = i;
+      seen.add(virtual.submit(() -> repeat.stream(own).map(TVMValue::asLong).distinct().toList()));
+    }
+    for (int i = 0; i < seen.size(); i++) {
+      Checks.equal(List.of((long) i), seen.get(i).get());
+    }
+  }
+
+  private static ExecutorService virtualThreads() throws Exception {
+    return (ExecutorService)
+        Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
   }
 
   static void gilIsDroppedWhileJavaRuns() throws Exception {
@@ -166,8 +216,7 @@ public final class Threading {
 
   /** Each call waits for a virtual thread that has yet to start, so a pinned carrier hangs. */
   static void virtualThreadsKeepTheirCarriers() throws Exception {
-    ExecutorService virtual =
-        (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
+    ExecutorService virtual = virtualThreads();
     CountDownLatch inside = new CountDownLatch(8);
     ThreadLocal<String> transaction = new ThreadLocal<>();
     Function slow =

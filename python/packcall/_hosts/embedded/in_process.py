@@ -34,9 +34,6 @@ class InProcessPeer(Peer):
         else:
             jpype_bridge.closed_peers.add(self)
 
-    def _cancel(self, call_ids: list[int]) -> list[int]:
-        return [] if jpype_bridge.attaching else super()._cancel(call_ids)  # Java asks again
-
     def on_small_stack(self) -> None:
         import threading
 

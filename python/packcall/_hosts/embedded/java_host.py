@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import sys
 import threading
+import time
 
 from packcall import _platform
 from packcall._core.import_hooks import when_imported
+from packcall._core.stopping import spared_threads
 from packcall._hosts import shutdown
 from packcall._hosts.embedded import signals
 
@@ -49,3 +51,5 @@ def _await_threads() -> None:
     for thread in threading.enumerate():
         if not thread.daemon and thread is not threading.main_thread():
             thread.join()
+    while spared_threads:  # half started, JPype has an exit handler that would crash
+        time.sleep(0.01)

@@ -3,11 +3,13 @@ needed. They are handed over on a shelf: a Java map that both the frame and JPyp
 
 from __future__ import annotations
 
+import _thread
 import atexit
 import itertools
 import sys
 
 from packcall import _native
+from packcall._core.stopping import spared_threads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,9 +20,6 @@ peers: list[_native.Peer] = []
 
 # Those of them that have no `Python` open, and may be unloaded at any time.
 closed_peers: set[_native.Peer] = set()
-
-# An entry for each thread that is attaching JPype, which would not survive a cancellation.
-attaching: list[None] = []
 
 _shelves: dict[_native.Peer, Any] = {}
 _keys = itertools.count(-1, -1)  # Java's keys are positive
@@ -68,9 +67,9 @@ def attach() -> None:
         jpype.startJVM(_native.__file__, classpath=[], interrupt=True)
 
     jar = os.path.join(os.path.dirname(os.path.dirname(jpype.__file__)), "org.jpype.jar")
-    peers[0].call_java("hostJPype", jar, start)
     if stop_jvm := getattr(jpype._core, "_JTerminate", None):
         atexit.unregister(stop_jvm)
+    peers[0].call_java("hostJPype", jar, start)
     keep_collections_out_of_forks()
     extend_java_classes()
     see_application_classes()
@@ -106,11 +105,11 @@ def see_application_classes() -> None:
 
 def _shelf(peer: _native.Peer) -> Any:
     if peer not in _shelves:
-        attaching.append(None)
+        spared_threads.append(_thread.get_ident())
         try:
             _fetch_shelf(peer)
         finally:
-            attaching.pop()
+            spared_threads.remove(_thread.get_ident())
     return _shelves[peer]
 
 
