@@ -129,6 +129,7 @@ def test_generation_is_a_stream_of_the_librarys_text():
         pieces = list(model(prompt))
         assert "".join(pieces) == library(prompt, return_full_text=False)[0]["generated_text"]
         assert len(pieces) > 2
+    assert list(model("Tea", return_full_text=False)) == list(model("Tea"))
     assert model("Tea", stream=False) == library("Tea")
     assert model(["Tea", "Jam"]) == library(["Tea", "Jam"])
     with pytest.raises(TensorError, match="give stream=False"):
@@ -213,6 +214,15 @@ def test_each_text_has_one_row(saved, kind, task, parameters):
     assert [model([text] * n, **parameters) for n in (1, 2)] == [expected[:1], expected]
 
 
+def test_classification_takes_pairs(saved):
+    folder = saved(transformers.BertForSequenceClassification)
+    pairs = [{"text": "green tea", "text_pair": second} for second in ("a drink", "a red car")]
+    expected = transformers.pipeline("text-classification", folder)(pairs)
+    model = load(folder, task="text-classification")
+    assert model(pairs) == expected != model([pair["text"] for pair in pairs])
+    assert model(texts=pairs[0]) == expected[0]
+
+
 @pytest.mark.parametrize(
     ("kind", "task", "message"),
     [
@@ -220,6 +230,7 @@ def test_each_text_has_one_row(saved, kind, task, parameters):
         ("BertModel", "rerank", "no weights for 'classifier.bias'"),
         ("BertForSequenceClassification", "ner", "needs a BertForTokenClassification"),
         ("BertForSequenceClassification", "embed", "holds a classifier or a reranker"),
+        ("BertForTokenClassification", "embed", "holds a BertForTokenClassification"),
         ("BertForSequenceClassification", "rerank", "gives 2 scores"),
         ("BertForSequenceClassification", "zero-shot-classification", "no label 'entailment'"),
         ("BertModel", "image-classification", "cannot do"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from packcall.models._runtimes.texts import EMBEDDINGS, TEXTS, read_settings
 from packcall.models._tensors import Fetch
 
 _CLASSES = {"embed": "SentenceTransformer", "rerank": "CrossEncoder"}
+_OTHER_HEAD = re.compile("For(TokenCl|QuestionAns|ConditionalGen|CausalLM)|LMHeadModel")
 _QUERY, _SCORES = "query", "scores"
 
 
@@ -80,11 +82,10 @@ def _check_kind(folder: Path, task: str) -> None:
                 f"{folder} has code of its own, {module['type']}: if you trust it, build the model "
                 "in a Python function and load that"
             )
-    has_head = any(
-        "ForSequenceCl" in name
-        for name in read_settings(folder, "config.json").get("architectures") or ()
-    )
-    usual = _CLASSES["embed" if modules else "rerank" if has_head else task]
+    built_as = " ".join(read_settings(folder, "config.json").get("architectures") or ())
+    usual = _CLASSES["embed" if modules else "rerank" if "ForSequenceCl" in built_as else task]
+    if task == "embed" and not modules and _OTHER_HEAD.search(built_as):
+        usual = built_as
     kind = read_settings(folder, "config_sentence_transformers.json").get("model_type", usual)
     if kind != _CLASSES[task]:
         kind = "classifier or a reranker" if kind == _CLASSES["rerank"] else kind

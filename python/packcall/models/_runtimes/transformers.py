@@ -20,7 +20,7 @@ _OF_STRINGS = (
     *("text-classification", "token-classification", "zero-shot-classification"),
     *("feature-extraction", "fill-mask", "text-to-audio"),
 )
-_PARAMETERS, _RESULTS = "parameters", "results"
+_PARAMETERS, _RESULTS, _PAIRS = "parameters", "results", "text_pair"
 
 
 class TransformersRuntime(Runtime):
@@ -85,6 +85,16 @@ class _Parameters:
         return id(self) if "..." in text else text
 
 
+def _separate_pairs(feeds: dict[str, Any]) -> None:
+    """The library's form of a pair is a dict. Two lists of texts can be checked and merged."""
+    given = feeds[texts.TEXTS]
+    rows = given if isinstance(given, list | tuple) else [given]
+    if rows and all(isinstance(row, Mapping) and row.keys() == {"text", _PAIRS} for row in rows):
+        for key, feed in ("text", texts.TEXTS), (_PAIRS, _PAIRS):
+            feeds[feed] = [row[key] for row in rows] if rows is given else given[key]
+    texts.as_list(feeds, _PAIRS)
+
+
 class _PipelineSession(BuiltInSession):
     def __init__(self, task: str, pipeline: Any) -> None:
         self.task, self._pipeline = task, pipeline
@@ -92,6 +102,8 @@ class _PipelineSession(BuiltInSession):
         self._input = "inputs" if task not in (*_OF_STRINGS, _GENERATION) else texts.TEXTS
         first = texts.text_feed() if task in _OF_STRINGS else Feed(self._input)
         self.inputs, self.may_omit = [first, Feed(_PARAMETERS)], [_PARAMETERS]
+        if task == "text-classification":
+            self.optional_inputs = [texts.text_feed(_PAIRS)]
         self.outputs = [Fetch(_RESULTS)]
 
     def arrange(self, feeds: dict[str, Any]) -> Form:
@@ -104,7 +116,10 @@ class _PipelineSession(BuiltInSession):
                 f"expected the pipeline's parameters by name, got a {type(given).__name__}: give "
                 "keywords or a dict, such as candidate_labels=[...]"
             )
-        values = {**given, **{name: feeds.pop(name) for name in list(feeds) if name != self._input}}
+        inputs = [self._input, *(feed.key for feed in self.optional_inputs)]
+        values = {**given, **{name: feeds.pop(name) for name in list(feeds) if name not in inputs}}
+        if self.optional_inputs:
+            _separate_pairs(feeds)
         items = feeds[self._input]
         first = items[0] if isinstance(items, list | tuple) and items else None
         if self._input == texts.TEXTS and not (isinstance(first, dict) and "role" in first):
@@ -136,8 +151,13 @@ class _PipelineSession(BuiltInSession):
         parameters = dict(feeds[_PARAMETERS].values) if _PARAMETERS in feeds else {}
         if self._input == texts.TEXTS and all(isinstance(item, str | bytes) for item in items):
             items = texts.checked(items)
+        if _PAIRS in feeds:
+            pairs = zip(items, texts.checked(feeds[_PAIRS]), strict=True)
+            items = [{"text": text, _PAIRS: second} for text, second in pairs]
         if parameters.pop("stream", False):
-            generate = functools.partial(self._call, items[0], **parameters, return_full_text=False)
+            if parameters.setdefault("return_full_text", False):
+                raise TensorError("a stream has only the new text: for all, give stream=False")
+            generate = functools.partial(self._call, items[0], **parameters)
             return {_RESULTS: [pieces_of(generate, self._pipeline.tokenizer, parameters)]}
         results = self._call(items, **parameters) if items else []
         is_unwrapped = self.task == "fill-mask" and len(items) == 1
