@@ -5,6 +5,7 @@ import datetime as dt
 import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 
 import lightgbm
 import mlflow
@@ -18,15 +19,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mlflow.models import infer_signature
 from skl2onnx import to_onnx
-from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor, VotingRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from packcall._cli import main
-from packcall.models import Batching, Fetch, LoadError, Signature, TensorError, load
+from packcall.models import Batching, Fetch, LoadError, Signature, TensorError, _java, load
 
 pytestmark = pytest.mark.slow
 
@@ -283,6 +284,85 @@ def test_lightgbm_categories_that_are_numbers(declared, count):
             model([{"a": 1, "b": 20}])
     else:
         assert_each_record(model, fitted, frame)
+
+
+@pytest.mark.parametrize("wrap", [lambda fitted: fitted, lambda fitted: fitted.booster_])
+def test_lightgbm_never_gives_one_columns_categories_to_another(wrap):
+    grades = pd.Categorical(np.arange(300) % 5 + 1, ordered=True)
+    frame = pd.DataFrame({"region": np.arange(300) % 3 + 1, "grade": grades})
+    y = frame.region * 10 + frame.grade.astype(int) * 100
+    fitted = light().fit(frame, y, categorical_feature=["region"])
+    with pytest.raises(TensorError, match="category_columns"):
+        load(wrap(fitted))([{"region": 3, "grade": 2}])
+    assert_each_record(load(wrap(fitted), category_columns="grade"), fitted, frame)
+    with pytest.raises(LoadError, match="give the 1 of"):
+        load(wrap(fitted), category_columns=["region", "grade"])
+
+
+@pytest.mark.parametrize(
+    "wrap", [TransformedTargetRegressor, lambda it: VotingRegressor([("a", it)])]
+)
+@pytest.mark.parametrize(
+    "trees",
+    [
+        lambda: light(),
+        HistGradientBoostingRegressor,
+        lambda: xgboost.XGBRegressor(enable_categorical=True),
+    ],
+)
+def test_trees_with_categories_inside_another_estimator(wrap, trees):
+    fitted = wrap(trees()).fit(for_trees(FRAME), Y)
+    model, expected = load(fitted), fitted.predict(for_trees(as_trained(ORDERS)))
+    assert_close([model([order])[0] for order in ORDERS], expected)
+
+
+def encoded(values):
+    """A model that knows each value's place."""
+    frame = pd.DataFrame({"key": values})
+    steps = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LinearRegression())
+    return steps.fit(frame, range(len(frame))), frame
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [dt.date(2024, 1, 1), dt.date(2024, 1, 2), None],
+        [Decimal("0.10"), Decimal("0.3"), None],
+        [2**60 + 1, 2**60 + 2, np.nan],
+        [True, False, np.nan],
+    ],
+    ids=str,
+)
+def test_an_encoder_gets_the_values_that_it_was_fitted_on(values):
+    model = load(encoded(pd.Series(values, dtype=object))[0])
+    rows = [{"key": key} for key in (*values[:2], None)]
+    np.testing.assert_allclose(model(rows), [0, 1, 2], atol=1e-6)
+    np.testing.assert_allclose(model(rows[2:]), [2], atol=1e-6)
+
+
+def test_mlflow_keeps_none_for_a_step_that_was_fitted_on_it(tmp_path):
+    fitted, frame = encoded(pd.Series(["oslo", "rome", None], dtype=object))
+    options = {"pip_requirements": [], "serialization_format": "cloudpickle"}
+    mlflow.sklearn.save_model(fitted, tmp_path / "m", signature=infer_signature(frame), **options)
+    np.testing.assert_allclose(load(tmp_path / "m", allow_pickle=True)([{"key": None}]), [2])
+
+
+def test_rows_that_spell_a_column_in_two_ways_are_refused(cases):
+    exact = {key.replace("unitPrice", "Unit price"): value for key, value in ORDERS[0].items()}
+    with pytest.raises(TensorError, match="'unitPrice' where others have 'Unit price'"):
+        load(cases["m.json"].path)([exact, ORDERS[0]])
+
+
+def test_a_worker_that_finds_the_file_changed_says_so(cases, tmp_path, caplog):
+    (path := tmp_path / "m.txt").write_bytes(cases["m.txt"].path.read_bytes())
+    source = dict.fromkeys(["signature", "runtime", "progress"]) | {"location": path, "options": {}}
+    wanted = {"is_model": True, "batching": None, "version": 0, "warm_ups": 0, "names": {}}
+    for addition, is_warned in ("", False), ("", False), ("\n", True):
+        if addition:
+            path.write_text(path.read_text() + addition)
+        source = _java.sync(0, "changing", wanted | {"source": source})
+        _java.close("changing")
+        assert ("has changed since" in caplog.text) == is_warned
 
 
 @pytest.mark.parametrize("workers", [0, 1])

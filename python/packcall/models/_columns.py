@@ -138,8 +138,9 @@ def _readers(rows: Any) -> list[tuple[str, Callable[[], Any]]]:
     if isinstance(rows, list | tuple):
         records = [] if unions.java_key(rows[0]) else list(map(_fields_of, rows))
         if records and None not in records:
-            names = dict.fromkeys(name for record in records for name in record)
-            return [(str(name), functools.partial(_of_field, name, records)) for name in names]
+            keys = dict.fromkeys(name for record in records for name in record)
+            names = {name: _bare(str(name)) for name in keys}
+            return [(str(key), functools.partial(_of_field, key, names, records)) for key in keys]
         rows = table_hints.tabulate(list(rows), False)
     return [
         (name, functools.partial(_itself, array)) for name, array, _ in frames.columns_of(rows)[0]
@@ -161,7 +162,11 @@ def _fields_of(record: Any) -> Any:
     return names and dict(zip(names, record, strict=True))
 
 
-def _of_field(name: Any, records: list[Any]) -> Any:
+def _of_field(name: Any, names: dict[Any, str], records: list[Any]) -> Any:
+    """``names`` has every key, with its bare spelling."""
+    for other in (each for each in names if each != name and names[each] == names[name]):
+        if any(other in record and name not in record for record in records):
+            raise TensorError(f"some rows have {other!r} where others have {name!r}: keep one")
     return _of_values(str(name), [record.get(name) for record in records])
 
 
@@ -230,5 +235,7 @@ def _plain(column: Any) -> tuple[np.ndarray[Any, Any], Any]:
     elif pa.types.is_null(kind):
         return np.full(len(column), np.nan), None
     values = column.to_numpy(zero_copy_only=False)
+    if pa.types.is_integer(kind) and column.null_count and (abs(values) >= 2**53).any():
+        return np.array(column.to_pylist(), object), None  # as floats, ids would merge
     wide = {"i": np.int64, "f": np.float64}.get(values.dtype.kind, values.dtype)
     return values.astype(wide, copy=False), None

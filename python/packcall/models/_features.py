@@ -66,8 +66,9 @@ def as_matrix(rows: Selected, categories: Categories) -> np.ndarray[Any, Any]:
 def _codes(name: str, values: np.ndarray[Any, Any], known: Sequence[Any]) -> Any:
     is_text = any(isinstance(category, str) for category in known)
     if has_text(values) != is_text and not are_missing(values).all():
+        readable = [each for each in known if not str(each).startswith("\0")]
         raise TensorError(
-            f"column {name!r}: expected categories such as {quote_names(known)}, "
+            f"column {name!r}: expected categories such as {quote_names(readable or ['text'])}, "
             f"got {'numbers' if is_text else 'text'}"
         )
     codes = {category: code for code, category in enumerate(known)}

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import logging
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -57,12 +58,19 @@ def sync(owner: int, key: str, wanted: _Description) -> Any:
             served.names.add(name)
 
     version = model._current()
+    if wanted["source"].get("stamp", version.stamp) != version.stamp:
+        logging.getLogger("packcall").warning(
+            "the file of model %r has changed since it was loaded, and this worker has the new "
+            "one; unless this is a reload, call replace so that all have",
+            version.name,
+        )
     given = version.given_signature
     return wanted["source"] | {
         "signature": given and _to_java(given, exact=True),
         "options": dict(version.options),
         "progress": None,
         "commit": version.commit,
+        "stamp": version.stamp,
     }
 
 

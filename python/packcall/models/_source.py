@@ -49,6 +49,14 @@ def name_of(source: object) -> str:
     return getattr(source, "__name__", type(source).__name__)
 
 
+def stamp_of(source: object) -> str | None:
+    """Changes when a model's file does, or one at the top of its folder."""
+    if not isinstance(source, Path):
+        return None
+    files = sorted(source.iterdir()) if source.is_dir() else [source]
+    return str([(it.st_size, it.st_mtime_ns) for it in map(Path.stat, filter(Path.is_file, files))])
+
+
 def _looks_like_a_path(text: str) -> bool:
     """A mistyped path must not become a download from whoever owns that name."""
     endings = (*known_suffixes(), ".json", ".txt")

@@ -46,6 +46,7 @@ class Version:
         self.runtime = runtime
         self.options = options
         self.commit = _hub.commit_of(source)
+        self.stamp = _source.stamp_of(source)
         self.given_signature = signature
         self.calls_in_flight = 0  # Guarded by the model's lock.
         self.session = _open(runtime, source, options)
@@ -98,7 +99,8 @@ class Version:
         if fault:
             raise SignatureError(
                 f"model {self.name!r} cannot replace {old.name!r}, which stays in service: "
-                f"{fault}. Give a signature that keeps the old names, or load it as a new model"
+                f"{fault}. Give a signature that keeps the old names and their order, or load it "
+                "as a new model"
             )
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from packcall._core.extras import import_optional
 from packcall.models._columns import Selected, are_missing, has_text
-from packcall.models._errors import TensorError, quote_names
+from packcall.models._errors import LoadError, TensorError, quote_names
 from packcall.models._features import Categories
 from packcall.models._formats import format_of
 from packcall.models._runtime import Runtime, Session, threads_or_share
@@ -22,6 +22,8 @@ from packcall.models._runtimes.trees import TreeSession
 
 _KINDS = {"margin": "raw_score", "leaves": "pred_leaf", "contributions": "pred_contrib"}
 _MOST_READINGS = 2000
+
+Named = str | Sequence[str] | None
 
 
 class LightGbmRuntime(Runtime):
@@ -35,10 +37,17 @@ class LightGbmRuntime(Runtime):
             return super().accepts(source) or format_of(source).runtime == self.name
         return isinstance(source, getattr(sys.modules.get("lightgbm"), "Booster", ()))
 
-    def open(self, source: Any, *, threads: int | None = None) -> Session:
+    def open(
+        self,
+        source: Any,
+        *,
+        threads: int | None = None,
+        category_columns: Named = None,
+    ) -> Session:
         """Load a model; docs/row-models.md describes the options."""
         count = threads_or_share(threads)
-        return _LightGbmSession(_read(source) if isinstance(source, Path) else source, count)
+        booster = _read(source) if isinstance(source, Path) else source
+        return _LightGbmSession(booster, StoredCategories(booster, category_columns), count)
 
 
 def _read(path: Path) -> Any:
@@ -65,8 +74,15 @@ class StoredCategories:
     must also fit its column's values, and the codes that training saw there.
     """
 
-    def __init__(self, booster: Any) -> None:
+    def __init__(self, booster: Any, named: Named) -> None:
         self._lists: list[list[Any]] = booster.pandas_categorical or []
+        names, named = names_of(booster), [named] if isinstance(named, str) else named
+        self._named = [name for name in names if name in (named or ())]
+        if named is not None and not len(named) == len(self._named) == len(self._lists):
+            raise LoadError(
+                f"category_columns={list(named)}: give the {len(self._lists)} of "
+                f"{quote_names(names)} that had pandas' dtype category in training"
+            )
         text = booster.model_to_string(num_iteration=1) if self._lists else ""
         # "[least:most]" for numbers, "-1:2:0:1" for categories, "none" for a constant.
         self._seen = text.partition("\nfeature_infos=")[2].partition("\n")[0].split()
@@ -78,17 +94,18 @@ class StoredCategories:
         return bool(self._lists)
 
     def __call__(self, rows: Selected) -> Categories:
-        if not self._lists:
-            return {}
+        if self._named or not self._lists:
+            return dict(zip(self._named, self._lists, strict=True))
         names, columns = list(rows["columns"]), list(rows["columns"].values())
         typed = [place for place, dtype in enumerate(rows["dtypes"]) if dtype == "category"]
         readings = [typed] if len(typed) == len(self._lists) else self._readings(columns, typed)
         if len(readings) != 1:
             kinds = ", ".join(f"one of {quote_names(known[:3])}" for known in self._lists)
+            with_text = [name for name, values in rows["columns"].items() if has_text(values)]
             raise TensorError(
                 f"cannot tell which columns have the model's categories, which are in order {kinds}"
-                ": give such values in those columns and numbers in the rest, or a pandas frame "
-                "with the training's dtypes"
+                f" (text is in {quote_names(with_text)}): give such values in those columns and "
+                "numbers in the rest, or name the columns in the option category_columns"
             )
         return {names[place]: known for place, known in zip(readings[0], self._lists, strict=True)}
 
@@ -130,21 +147,22 @@ class StoredCategories:
         return is_text or seen == "none" or max(map(int, seen.split(":"))) < len(known)
 
     def _has_rival(self, place: int, known: list[Any], columns: list[Any]) -> bool:
-        """Whether a column of plain numbers has these categories, and the declared one has not."""
+        """Whether these could be the categories of a column that LightGBM took for plain numbers,
+        while the declared one had numbers of the user's own."""
         rivals = [i for i, seen in enumerate(self._seen) if seen == f"[0:{len(known) - 1}]"]
-
-        def has_only_known(values: Any) -> bool:
-            return set(values[~are_missing(values)].tolist()) <= set(known)
-
         if not rivals or isinstance(known[0], str) or known == list(range(len(known))):
             return False
-        filled = (columns[rival] for rival in rivals if not are_missing(columns[rival]).all())
-        return not has_only_known(columns[place]) and any(map(has_only_known, filled))
+        own, *others = (
+            set(columns[each][~are_missing(columns[each])].tolist()) for each in (place, *rivals)
+        )
+        codes = {float(code) for code in re.findall(r"\d+", self._seen[place].removeprefix("-1"))}
+        could_be_own = bool(own & codes or own - set(known))
+        return could_be_own and any(not values.isdisjoint(known) for values in others)
 
 
 class _LightGbmSession(TreeSession):
-    def __init__(self, booster: Any, threads: int) -> None:
-        super().__init__(names_of(booster), booster.num_feature(), StoredCategories(booster))
+    def __init__(self, booster: Any, categories: StoredCategories, threads: int) -> None:
+        super().__init__(names_of(booster), booster.num_feature(), categories)
         self._booster, self._threads = booster, threads
 
     def inner_tensors(self) -> Collection[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -58,12 +58,16 @@ class MlflowRuntime(Runtime):
         )
         if is_plain and model.metadata.signature is None:  # the model itself knows its columns
             return session_for(model.get_raw_model())
-        return _MlflowSession(model)
+        raw = None
+        if flavour["loader_module"] == _PLAIN[0]:
+            with contextlib.suppress(LoadError):  # MLflow asks less of an estimator than we do
+                raw = session_for(model.get_raw_model())
+        return _MlflowSession(model, getattr(raw, "with_none", ()))
 
 
 class _MlflowSession(BuiltInSession):
-    def __init__(self, model: Any) -> None:
-        self._model = model
+    def __init__(self, model: Any, with_none: Collection[str]) -> None:
+        self._model, self._with_none = model, with_none
         schema, results = model.metadata.get_input_schema(), model.metadata.get_output_schema()
         self._has_tensors = bool(schema and schema.is_tensor_spec())
         self._is_named = bool(schema and schema.has_input_names())
@@ -108,10 +112,13 @@ class _MlflowSession(BuiltInSession):
             return self._predict(data, feeds)
         if not count_rows(data):
             return {name: np.empty(0) for name in fetches or [_OUTPUT]}
-        frame = as_frame(data, {}, [each.name for each in self.columns if each.type == "string"])
-        for column in self.columns:
-            if column.type in _NUMBERS and column.name in frame:
+        text = [each.name for each in self.columns if each.type == "string"]
+        frame = as_frame(data, {}, text, self._with_none)
+        for column in (each for each in self.columns if each.name in frame):
+            if column.type in _NUMBERS:
                 frame[column.name] = _as_declared(frame[column.name], column)
+            elif column.type == "datetime" and frame[column.name].isna().all():
+                frame[column.name] = np.datetime64("NaT", "us")
         return self._predict(frame, feeds)
 
     def _predict(self, data: Any, feeds: dict[str, Any]) -> Mapping[str, Any]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import datetime
+import decimal
 import sys
 import zipfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -43,34 +45,42 @@ class SklearnRuntime(Runtime):
         return super().accepts(source) or bool(base and isinstance(source, base.BaseEstimator))
 
     def open(
-        self, source: Any, *, trusted: str | Sequence[str] = (), allow_pickle: bool = False
+        self,
+        source: Any,
+        *,
+        trusted: str | Sequence[str] = (),
+        allow_pickle: bool = False,
+        category_columns: lightgbm.Named = None,
     ) -> Session:
         """Load a model; docs/models.md describes the options."""
         import_optional("sklearn", "sklearn", _PURPOSE)
         if not isinstance(source, Path):
-            return _SklearnSession(source)
+            return _SklearnSession(source, category_columns)
         is_pickle = format_of(source).name == "a pickle"
         if (source.suffix.lower() == ".skops" and not is_pickle) or zipfile.is_zipfile(source):
             names = [trusted] if isinstance(trusted, str) else list(trusted)
-            return _SklearnSession(_read_skops(source, names))
+            return _SklearnSession(_read_skops(source, names), category_columns)
         if allow_pickle is not True:
             raise LoadError(
                 f"{source} is a pickle, and loading one runs whatever code it holds: save the "
                 "model with skops, or set the option allow_pickle to true if you trust the file"
             )
-        return session_for(import_optional("joblib", "sklearn", _PURPOSE).load(source))
+        return session_for(
+            import_optional("joblib", "sklearn", _PURPOSE).load(source), category_columns
+        )
 
 
-def session_for(model: Any) -> Session:
+def session_for(model: Any, category_columns: lightgbm.Named = None) -> Session:
     """For an estimator or a Booster."""
-    for runtime in (xgboost.XgboostRuntime(), lightgbm.LightGbmRuntime()):
-        if runtime.accepts(model):
-            return runtime.open(model)
-    return _SklearnSession(model)
+    if (of_xgboost := xgboost.XgboostRuntime()).accepts(model):
+        return of_xgboost.open(model)
+    if (of_lightgbm := lightgbm.LightGbmRuntime()).accepts(model):
+        return of_lightgbm.open(model, category_columns=category_columns)
+    return _SklearnSession(model, category_columns)
 
 
 class _SklearnSession(BuiltInSession):
-    def __init__(self, estimator: Any) -> None:
+    def __init__(self, estimator: Any, category_columns: lightgbm.Named) -> None:
         self._estimator = estimator
         self._methods = [method for method in _METHODS if hasattr(estimator, method)]
         if not self._methods or not hasattr(estimator, "fit"):
@@ -86,12 +96,12 @@ class _SklearnSession(BuiltInSession):
         self._names = lightgbm.names_of(self._first.booster_) if is_lightgbm else [*map(str, names)]
         unused = _dropped(self._first, self._names)
         self.columns = [Column(name, is_required=name not in unused) for name in self._names]
+        self.with_none: set[str] = set()
         self._seen: dict[str, Any] = {}  # a value of each column, where a step remembers one
-        self._with_none: set[str] = set()
         for step, step_names in _steps_of(estimator, self._names):
             self._learn_from(step, step_names)
         self._text = {name for name, value in self._seen.items() if isinstance(value, str)}
-        self._chain, self._categories = chain, _categories_of(chain[-1])
+        self._chain, self._categories = chain, _categories_of(chain[-1], category_columns)
         features = getattr(estimator, "n_features_in_", None)
         if features is not None:
             self.inputs = [Feed(_INPUT, shape=[-1, features])]
@@ -111,12 +121,12 @@ class _SklearnSession(BuiltInSession):
     def _learn_from(self, step: Any, names: Sequence[str]) -> None:
         """None and NaN are different values to an imputer or an encoder."""
         if getattr(step, "missing_values", np.nan) is None:
-            self._with_none.update(names)
+            self.with_none.update(names)
         for name, value in zip(names, getattr(step, "statistics_", ()), strict=False):
             self._seen.setdefault(name, value)
         for name, values in zip(names, getattr(step, "categories_", ()), strict=False):
             self._seen[name] = values[0]
-            self._with_none.update([name] if any(value is None for value in values) else ())
+            self.with_none.update([name] if any(value is None for value in values) else ())
 
     def example(self) -> dict[str, Any] | None:
         row = {name: self._seen.get(name, 0.0) for name in self._names}
@@ -129,10 +139,26 @@ class _SklearnSession(BuiltInSession):
         if by_name := bool(self._names and isinstance(rows, dict)):
             if not count_rows(rows):
                 return {name: np.empty(0) for name in fetches}
-            rows = as_frame(rows, {}, self._text, self._with_none)
+            rows = as_frame(rows, {}, self._text, self.with_none)
+            self._restore_objects(rows)
         elif self._names and isinstance(rows, (list, np.ndarray)):
             rows = _as_frame(rows, self._names)
         return {name: _dense(self._compute(name, rows, by_name)) for name in fetches}
+
+    def _restore_objects(self, frame: Any) -> None:
+        """For a step that was fitted on Python's own objects, as a database gives them."""
+        for name, seen in self._seen.items():
+            kind = frame[name].dtype.kind if name in frame else ""
+            if type(seen) is datetime.date and kind == "M":
+                values = frame[name].dt.date
+            elif type(seen) is decimal.Decimal and kind in ("f", "i", "O"):
+                values = frame[name].map(lambda it: decimal.Decimal(str(it)), na_action="ignore")
+            elif type(seen) in (int, bool) and kind == "f" and frame[name].isna().all():
+                values = frame[name]
+            else:
+                continue
+            missing = None if name in self.with_none else np.nan
+            frame[name] = values.astype(object).where(frame[name].notna(), missing)
 
     def _compute(self, name: str, rows: Any, by_name: bool) -> Any:
         if name not in self._methods:
@@ -145,8 +171,8 @@ class _SklearnSession(BuiltInSession):
         if hasattr(rows, "iloc"):
             coded = select(rows, [Column(str(column)) for column in rows])
             known = self._categories(coded)
-            is_lightgbm = hasattr(trees, "booster_")
-            rows = as_frame(coded, known, ()) if is_lightgbm else as_matrix(coded, known)
+            takes_codes = hasattr(trees, "get_booster")
+            rows = as_matrix(coded, known) if takes_codes else as_frame(coded, known, self._text)
         return getattr(trees, name)(rows)
 
 
@@ -180,10 +206,25 @@ def _chain_of(estimator: Any) -> list[Any]:
     return [inner for step in acting for inner in _chain_of(step)] or [estimator]
 
 
-def _categories_of(last: Any) -> xgboost.StoredCategories | lightgbm.StoredCategories | None:
+def _categories_of(
+    last: Any, named: lightgbm.Named
+) -> xgboost.StoredCategories | lightgbm.StoredCategories | None:
     if hasattr(last, "booster_"):
-        return lightgbm.StoredCategories(last.booster_)
-    return xgboost.StoredCategories(last.get_booster()) if hasattr(last, "get_booster") else None
+        return lightgbm.StoredCategories(last.booster_, named)
+    if hasattr(last, "get_booster"):
+        return xgboost.StoredCategories(last.get_booster())
+    return next(filter(None, (_categories_of(each, named) for each in _wrapped_by(last))), None)
+
+
+def _wrapped_by(step: Any) -> list[Any]:
+    """The estimators to which a calibration, a vote, a stack or the like passes its rows on."""
+    if calibrated := getattr(step, "calibrated_classifiers_", None):
+        return [calibrated[0].estimator]
+    if hasattr(step, "named_estimators_"):
+        return list(step.estimators_)
+    if type(step).__name__.startswith(("MultiOutput", "OneVsRest")):
+        return list(step.estimators_[:1])
+    return [inner] if (inner := getattr(step, "regressor_", None)) is not None else []
 
 
 def _steps_of(estimator: Any, names: Sequence[str]) -> Iterator[tuple[Any, Sequence[str]]]:
@@ -196,6 +237,8 @@ def _steps_of(estimator: Any, names: Sequence[str]) -> Iterator[tuple[Any, Seque
             *getattr(step, "transformer_list", ()),
         ):
             yield from _steps_of(part, ())
+        for inner in _wrapped_by(step):
+            yield from _steps_of(inner, names)
         if hasattr(step, "is_categorical_"):  # gradient boosting has an encoder of its own
             flags = () if step.is_categorical_ is None else step.is_categorical_
             encoder = getattr(getattr(step, "_preprocessor", None), "named_transformers_", {})
