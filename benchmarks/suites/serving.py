@@ -31,8 +31,9 @@ ROWS: dict[str, dict[str, Any]] = {
     "http": {
         "work": f"{HTTP}: time for each request",
         "targets": [{"against": ["HTTP sidecar"], "faster": 3}],
-        "note": "One service, with a thread for each connection, asks either two workers or the "
-        "sidecar, with a deadline of 5 s. The load comes from the same JVM, and shares its cores.",
+        "note": "One service, with a thread for each connection, asks either a worker or the "
+        "sidecar, one process each, with a deadline of 5 s. The load comes from the same JVM, and "
+        "shares its cores, so a second worker has none free.",
     },
     "http-p99": {
         "work": f"{HTTP}: 99th percentile",

@@ -111,18 +111,11 @@ public final class ServingBench {
             .redirectError(ProcessBuilder.Redirect.INHERIT)
             .start();
     URL url = URI.create("http://127.0.0.1:" + sidecar.inputReader().readLine() + "/score").toURL();
-    try (Python py = Python.builder().workers(2).start();
-        Model model = Model.load(py, source())) {
-      Function timed = model.asFunction().withTimeout(DEADLINE);
-      Scorer ours =
-          row -> {
-            try (NDArray x = NDArray.of(row, 1, 32);
-                TVMValue y = timed.call(x)) {
-              return y.asNDArray().asFloatArray()[0];
-            }
-          };
+    try (Python one = Python.builder().workers(1).start();
+        Python two = Python.builder().workers(2).start()) {
       Map<String, HttpLoad> services = new LinkedHashMap<>();
-      services.put("packcall", new HttpLoad(ours));
+      services.put("packcall", new HttpLoad(scorerOn(one)));
+      services.put("packcall, two workers", new HttpLoad(scorerOn(two)));
       services.put("HTTP sidecar", new HttpLoad(row -> ask(url, row)));
       for (int turn = -warmUps; turn < samples; turn++) {
         for (var each : services.entrySet()) {
@@ -134,6 +127,16 @@ public final class ServingBench {
     } finally {
       sidecar.getOutputStream().close();
     }
+  }
+
+  private Scorer scorerOn(Python py) {
+    Function timed = Model.load(py, source()).asFunction().withTimeout(DEADLINE);
+    return row -> {
+      try (NDArray x = NDArray.of(row, 1, 32);
+          TVMValue y = timed.call(x)) {
+        return y.asNDArray().asFloatArray()[0];
+      }
+    };
   }
 
   private static float ask(URL url, float[] row) throws Exception {
