@@ -25,7 +25,9 @@ native_files = $(shell find native tests/platforms -name "*.cpp" -o -name "*.h")
 scripts := .ci/run $(filter-out %.gradle %.py %__pycache__,$(wildcard tools/*))
 
 .DEFAULT_GOAL := help
+ifndef BOTH_AT_ONCE
 .NOTPARALLEL:
+endif
 .PHONY: test test-all test-java test-quick test-slow test-python test-tools test-oldest test-newest
 .PHONY: help demo lint format bench soak matrix platforms cross dist wheels setup clean
 
@@ -36,7 +38,9 @@ demo: $(done)/demo ## start a Java service that answers from a Python model, and
 	@tools/check-machine jdk
 	@.venv/bin/python examples/search/demo.py
 
-test: test-java test-quick ## run the quick suite: the bridge in every host
+test: $(done)/test ## run the quick suite: the bridge in every host
+	@echo "Running JUnit and pytest side by side; each reports when it ends, in a few minutes"
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going --output-sync BOTH_AT_ONCE=1 test-java test-quick
 
 test-all: test test-slow ## run every test
 
