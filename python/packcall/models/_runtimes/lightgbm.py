@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from packcall._core.extras import import_optional
-from packcall.models._columns import Selected, are_missing, has_text
+from packcall.models._columns import Selected, are_missing, has_text, is_among
 from packcall.models._errors import LoadError, TensorError, quote_names
 from packcall.models._features import Categories
 from packcall.models._formats import format_of
@@ -77,7 +77,7 @@ class StoredCategories:
     def __init__(self, booster: Any, named: Named) -> None:
         self._lists: list[list[Any]] = booster.pandas_categorical or []
         names, named = names_of(booster), [named] if isinstance(named, str) else named
-        self._named = [name for name in names if name in (named or ())]
+        self._named = [place for place, name in enumerate(names) if is_among(name, named or ())]
         if named is not None and not len(named) == len(self._named) == len(self._lists):
             raise LoadError(
                 f"category_columns={list(named)}: give the {len(self._lists)} of "
@@ -94,10 +94,10 @@ class StoredCategories:
         return bool(self._lists)
 
     def __call__(self, rows: Selected) -> Categories:
-        if self._named or not self._lists:
-            return dict(zip(self._named, self._lists, strict=True))
+        if not self._lists:
+            return {}
         names, columns = list(rows["columns"]), list(rows["columns"].values())
-        typed = [place for place, dtype in enumerate(rows["dtypes"]) if dtype == "category"]
+        typed = self._named or [i for i, dtype in enumerate(rows["dtypes"]) if dtype == "category"]
         readings = [typed] if len(typed) == len(self._lists) else self._readings(columns, typed)
         if len(readings) != 1:
             kinds = ", ".join(f"one of {quote_names(known[:3])}" for known in self._lists)
