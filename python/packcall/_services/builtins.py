@@ -93,7 +93,6 @@ _LATE = {
     "check_arity": "_convert.binding:check_arity",
     "check_cast": "_services.objects:check_cast",
     "check_file": "_convert.java_files:check_file",
-    "close_cursor": "_services.streams:close",
     "cursor": "_services.streams:open_cursor",
     "device_exists": "_services.devices:exists",
     "empty": "_convert.tensors:empty",

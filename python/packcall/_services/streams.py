@@ -28,10 +28,12 @@ class Cursor:
         self._context: Any = None
         self._of_call: object = None
 
-    def advance(self) -> Any:
+    def advance(self, ends: bool = False) -> Any:
         """The next item in a list, or an empty list at the end. A number or a text needs none."""
         if self._of_call != (now := (call_context.get(None), blocked_by_lender.get())):
             self._follow_call(*now)
+        if ends:
+            return self._close()
         try:
             if self._is_async:
                 item = event_loop.run(_Within(self._context, anext(self._items)))
@@ -49,9 +51,8 @@ class Cursor:
         self._context.run(blocked_by_lender.set, is_blocked)
         self._of_call = entries, is_blocked
 
-    def close(self) -> None:
+    def _close(self) -> None:
         if close := getattr(self._items, "aclose" if self._is_async else "close", None):
-            self._follow_call(call_context.get(None), blocked_by_lender.get())
             closing = self._context.run(close)
             if self._is_async:
                 event_loop.run(_Within(self._context, closing))
@@ -80,7 +81,3 @@ def open_cursor(source: Any) -> Any:
     """
     kind = table_hints.kind_of(type(source))
     return asked.as_table(source) if kind and kind[1] != "Series" else Cursor(source).advance
-
-
-def close(advance: Any) -> None:
-    advance.__self__.close()

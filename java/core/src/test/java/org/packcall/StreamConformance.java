@@ -6,9 +6,14 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.packcall.Checks.fails;
 import static org.packcall.Checks.lambda;
 
+import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -84,6 +89,35 @@ class StreamConformance {
         }
       }
     }
+  }
+
+  @Test
+  void aGeneratorKeepsItsThreadWhileOtherCallsComeAndGo() throws Exception {
+    py.exec(
+        """
+        import threading
+        def threads():
+            first = threading.get_ident()
+            try:
+                while True: yield threading.get_ident() == first
+            finally:
+                log.append(threading.get_ident() == first)
+        """);
+    Callable<List<Boolean>> read =
+        () -> {
+          try (Stream<TVMValue> items = py.function("__main__", "threads").stream()) {
+            return items.limit(200).map(TVMValue::asBoolean).distinct().toList();
+          }
+        };
+    ExecutorService readers = Executors.newFixedThreadPool(4);
+    try {
+      for (Future<List<Boolean>> seen : readers.invokeAll(Collections.nCopies(8, read))) {
+        assertEquals(List.of(true), seen.get());
+      }
+    } finally {
+      readers.shutdown();
+    }
+    assertEquals(Collections.nCopies(8, true), py.eval("log").asList());
   }
 
   @Test

@@ -1,12 +1,18 @@
 package org.packcall.internal.carrier;
 
+import static org.packcall.internal.Access.API;
+
+import java.util.Map;
 import java.util.concurrent.BlockingDeque;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingDeque;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import org.packcall.TVMValue;
 import org.packcall.internal.Failures;
 import org.packcall.internal.core.Call;
+import org.packcall.internal.core.Counted;
+import org.packcall.internal.core.Remote;
 import org.packcall.internal.util.Deadline;
 import org.packcall.internal.util.Threads;
 
@@ -16,6 +22,7 @@ public final class ExtraLinks {
 
   private final LinkedPeer peer;
   private final BlockingDeque<Link> idle = new LinkedBlockingDeque<>();
+  private final Map<Long, Link> ofStreams = new ConcurrentHashMap<>();
 
   /** How many more links Python may be asked for. A client opens one unasked. */
   private final Semaphore unopened = new Semaphore(MAX_CALLS - 1);
@@ -30,7 +37,10 @@ public final class ExtraLinks {
 
   /** On a link of its own, whose thread borrows a {@code loan} of context variables if given. */
   public void exchange(Call call, Deadline deadline, TVMValue loan) {
-    Link link = takeLink(deadline);
+    Counted target = call.function == null ? null : API.claim(call.function).target;
+    Remote stream = target instanceof Remote remote && remote.isStream() ? remote : null;
+    Link kept = stream == null ? null : ofStreams.remove(stream.id);
+    Link link = kept != null ? kept : takeLink(deadline);
     Tenure tenure = new Tenure();
     Conversation conversation = new Conversation(peer, link, tenure);
     boolean keepsLoan = loan != null;
@@ -47,7 +57,30 @@ public final class ExtraLinks {
       }
     } finally {
       conversation.innermost[0] = conversation.outer; // its close(), which takes no stack
-      giveBack(link, conversation, tenure.sequel, keepsLoan);
+      boolean isSound = tenure.sequel == null && !keepsLoan && !conversation.isOutOfStep();
+      if (!(isSound && stream != null && keep(link, stream))) {
+        giveBack(link, conversation, tenure.sequel, keepsLoan);
+      }
+    }
+  }
+
+  /** Between items, a generator may hold what is its thread's. */
+  private boolean keep(Link link, Remote stream) {
+    if (ofStreams.size() >= MAX_CALLS / 2 || !stream.tryRetain()) {
+      return false;
+    }
+    try {
+      ofStreams.put(stream.id, link);
+    } finally {
+      stream.release();
+    }
+    return true;
+  }
+
+  void streamEnded(Remote stream) {
+    Link link = ofStreams.remove(stream.id);
+    if (link != null) {
+      idle.push(link);
     }
   }
 

@@ -216,6 +216,12 @@ public abstract class LinkedPeer extends Peer {
     }
   }
 
+  @Override
+  protected void streamEnded(Remote stream) {
+    super.streamEnded(stream);
+    extraLinks.streamEnded(stream);
+  }
+
   /** Only Java allocates shared memory, so Python asks it for room for a result. */
   @Override
   public Object callBuiltin(String name, TVMValue[] args, Scope scope) throws Exception {

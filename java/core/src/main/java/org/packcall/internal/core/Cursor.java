@@ -111,7 +111,7 @@ public final class Cursor extends Spliterators.AbstractSpliterator<Object> {
   private void finish(boolean suspended) {
     try {
       if (suspended && !scope.isClosed()) {
-        Call.forUser(scope, "close_cursor", timeoutNanos, handle).finishValue();
+        Call.step(handle, timeoutNanos).put(true).finishValue();
       }
     } catch (WorkerDiedException gone) {
       Threads.log(System.Logger.Level.DEBUG, "a generator died with its worker", gone);

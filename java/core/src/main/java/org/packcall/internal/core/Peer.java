@@ -71,6 +71,11 @@ public abstract class Peer {
   /** Throws if this call from Python, whose handles have been taken over, must not run. */
   protected void admit(Message call) {}
 
+  /** It must not block. */
+  protected void streamEnded(Remote stream) {
+    streams.remove(stream);
+  }
+
   protected static IllegalStateException callerHasLeft() {
     return new IllegalStateException(
         "Java cannot be called back, as the caller has left after a deadline or an interrupt");

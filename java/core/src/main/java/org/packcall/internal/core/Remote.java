@@ -57,6 +57,10 @@ public final class Remote extends Counted {
     }
   }
 
+  public boolean isStream() {
+    return isStream;
+  }
+
   public void unpin() {
     if (pinned == 1 && PINNED.compareAndSet(this, 1, 0)) {
       peer.pins.decrementAndGet();
@@ -82,7 +86,7 @@ public final class Remote extends Counted {
   public void free() {
     unpin();
     if (isStream) {
-      peer.streams.remove(this);
+      peer.streamEnded(this);
     }
     peer.pressure.subtract(bytes);
     peer.queueRelease(id, timesSentHome);
