@@ -79,23 +79,28 @@ def test_a_hook_added_through_jpype_runs(launch, host):
     assert launch.script(host, script).finish().lines == ["hooked"]
 
 
-def test_an_exit_waits_for_jpypes_start(launch):
-    script = """
-        import atexit, sys, threading, time, types, packcall
+@pytest.mark.parametrize("function", ["<module>", "initializeResources"])
+def test_an_exit_waits_for_jpypes_start(launch, function):
+    """It is held up as it is imported, or once it has joined the JVM and added its hook."""
+    script = f"""
+        import atexit, sys, threading, time, packcall
         held = threading.Event()
-        def hold(name, *_):
-            if name == "jpype":
+        def hold(frame, event, _):
+            place = frame.f_globals.get("__name__"), frame.f_code.co_name
+            if place == ("jpype._core", "{function}") and not held.is_set():
                 held.set()
                 time.sleep(0.5)
                 print("starting")
-        sys.meta_path.insert(0, types.SimpleNamespace(find_spec=hold))
+        threading.setprofile(hold)
         parse = packcall.java_class("java.lang.Integer").parseInt
         threading.Thread(target=parse, args=["no number"], daemon=True).start()
         threading.excepthook = id
         held.wait()
-        atexit.register(print, "exiting")
+        threading.setprofile(None)
+        atexit.register(lambda: print("_jpype" in sys.modules and __import__("_jpype").isStarted()))
     """
-    assert launch.script("java", script).finish().lines[-2:] == ["starting", "exiting"]
+    first, is_started = launch.script("java", script).finish().lines
+    assert first == "starting" and (is_started == "True" or function == "<module>")
 
 
 @pytest.mark.everywhere

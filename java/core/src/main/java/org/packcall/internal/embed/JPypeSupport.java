@@ -37,6 +37,11 @@ final class JPypeSupport {
 
   /** Makes JPype's jar visible, and has Python {@code start} JPype on this thread. */
   static void host(String jar, Function start) {
+    // An exit would run JPype's own hook, which crashes a JPype that is still starting.
+    JdkInternals.holdingHooks(() -> startAndAdopt(jar, start));
+  }
+
+  private static void startAndAdopt(String jar, Function start) {
     // JPype looks for its classes both in the system loader and in that of its Java caller.
     boolean shared =
         Loaders.sees(JPypeSupport.class.getClassLoader(), ClassLoader.getSystemClassLoader());

@@ -52,6 +52,14 @@ final class JdkInternals {
                 frame.getClassName().equals(SHUTDOWN) && frame.getMethodName().equals("shutdown"));
   }
 
+  /** No hook starts meanwhile, so one that {@code work} adds and removes again never runs. */
+  static void holdingHooks(Runnable work) {
+    Class<?> holder = find(APPLICATION_HOOKS);
+    synchronized (holder != null ? holder : work) {
+      work.run();
+    }
+  }
+
   /** The hooks that were added through Runtime. */
   static List<Thread> hooks() {
     Class<?> holder = find(APPLICATION_HOOKS);
