@@ -113,6 +113,10 @@ def test_a_new_wheel_among_the_links_builds_it_again(app, name):
     write_wheel(app.project / "wheels", "beta")
     write_wheel(app.project / "wheels", "alpha", "2", requires=["beta"])
     assert "beta" in app.run(UV_OFFLINE="1")["packages"]
+    write_wheel(app.project / "wheels", "zeta")
+    for needed in "beta", "zeta":  # of the same size and time
+        os.utime(write_wheel(app.project / "wheels", "alpha", "2", requires=[needed]), (1, 1))
+        assert needed in app.run()["packages"]
 
 
 def test_requirements_in_the_applications_jar(app):

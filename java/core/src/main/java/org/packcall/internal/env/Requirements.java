@@ -5,10 +5,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.File;
 import java.io.IOException;
+import java.io.InputStream;
 import java.net.URLDecoder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -31,6 +33,7 @@ record Requirements(List<Path> files, Format format, String fingerprint, Set<Str
   static final Pattern FIND_LINKS = Pattern.compile("(?:-f|--find-links)[\\s=]*[\"']?(.+?)[\"']?");
   private static final Pattern PACKAGE_FILE =
       Pattern.compile("(\\p{Alnum}([\\w.-]*?\\p{Alnum})??)-\\d");
+  private static final int TAIL_BYTES = 4096;
   private static final Pattern COMMENT = Pattern.compile("(^|\\s)#.*");
   private static final Pattern VARIABLE = Pattern.compile("\\$\\{([A-Z0-9_]+)}");
 
@@ -172,13 +175,21 @@ record Requirements(List<Path> files, Format format, String fingerprint, Set<Str
       }
     }
 
+    /** A reproducible build keeps a wheel's time, but the end of a zip has its files' checksums. */
+    private void addStamp(Path file) throws IOException {
+      try (InputStream content = Files.newInputStream(file)) {
+        content.skipNBytes(Math.max(0, Files.size(file) - TAIL_BYTES));
+        parts.add(Cache.stamp(file) + Arrays.hashCode(content.readNBytes(TAIL_BYTES)));
+      }
+    }
+
     /** The place may be null. */
     void addWheels(Path place) throws IOException {
       if (place != null && Files.isDirectory(place)) {
         try (Stream<Path> entries = Files.list(place)) {
           for (Path each : entries.filter(Files::isRegularFile).sorted().toList()) {
             if (each.toString().matches("(?i).*[.](whl|zip|tar[.]\\w+)")) {
-              parts.add(Cache.stamp(each));
+              addStamp(each);
               Matcher name = PACKAGE_FILE.matcher(each.getFileName().toString());
               if (name.lookingAt()) {
                 linked.add(name.group(1));
@@ -208,7 +219,7 @@ record Requirements(List<Path> files, Format format, String fingerprint, Set<Str
       parts.add(path.toString());
       for (String name : List.of("", "pyproject.toml", "setup.py", "setup.cfg")) {
         if (Files.isRegularFile(path.resolve(name))) {
-          parts.add(Cache.stamp(path.resolve(name)));
+          addStamp(path.resolve(name));
         }
       }
     }
