@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 
 class Hub(ThreadingHTTPServer):
-    """`mode` is "up", "down", "stalled" or "gated"."""
+    """`mode` is "up", "down", "stalled", "listing only" or "gated"."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -43,6 +43,8 @@ class Handler(BaseHTTPRequestHandler):
             siblings = [{"rfilename": name} for name in files]
             body = json.dumps({"id": asked[1], "sha": commit, "siblings": siblings})
             return self.answer(200, body=body.encode())
+        if hub.mode == "listing only":
+            return hub.closing.wait()
         if hub.mode == "gated":
             return self.answer(403, {"X-Error-Code": "GatedRepo"})
         body = files[unquote(asked[3])]

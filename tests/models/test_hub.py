@@ -72,7 +72,11 @@ def env(server, tmp_path_factory):
     own = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
     home = str(tmp_path_factory.mktemp("hub"))
     quiet = {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
-    return own | quiet | {"HF_ENDPOINT": server.url, "HF_HOME": home, "no_proxy": "*"}
+    return (
+        own
+        | quiet
+        | {"HF_ENDPOINT": server.url, "HF_HOME": home, "no_proxy": "*", "HF_HUB_ETAG_TIMEOUT": "3"}
+    )
 
 
 @pytest.fixture(scope="module")
@@ -105,6 +109,9 @@ def test_a_stalled_hub_is_given_up(hub, run):
     assert run("a/lone") == "4.0"
     hub.mode = "stalled"
     assert run("a/lone") == "4.0"
+    hub.publish("a/lone", {"ranker.onnx": times(5)})
+    hub.mode = "listing only"
+    assert "'ranker.onnx' did not come" in run("a/lone")
 
 
 def test_revisions(hub, run):

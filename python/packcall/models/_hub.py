@@ -147,6 +147,8 @@ class _Repository:
             raise self.refusal(f"; the cache lacks {quote_names(absent)}")
         if unknown := set(absent) - set(self.files):
             raise LoadError(f"{self.name} needs {quote_names(unknown)}, which its repository lacks")
+        if absent:
+            self._check_answers(absent[0])
         sizes = [self._size_of(file) if progress else 0 for file in files]
         total = self._done + sum(sizes)
         if progress and not self._done:
@@ -162,6 +164,19 @@ class _Repository:
             self._done += size
             if progress:
                 progress(self._done, total)
+
+    def _check_answers(self, file: str) -> None:
+        """The client would ask a silent server for a file six times, and wait a minute for each."""
+        settings = importlib.import_module("huggingface_hub.constants")
+        url = self._hub.hf_hub_url(self._repo, file, revision=self._commit)
+        try:
+            self._hub.get_hf_file_metadata(
+                url, timeout=max(_COLD_SECONDS, settings.HF_HUB_ETAG_TIMEOUT)
+            )
+        except Exception as error:  # any other is the download's to report, or to outlast
+            if "Timeout" in type(error).__name__:
+                self._failure = error
+                raise self.refusal(f"; {file!r} did not come") from error
 
     def _size_of(self, file: str) -> Any:
         path = self.folder / file
