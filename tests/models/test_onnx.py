@@ -8,6 +8,7 @@ import polars
 import pyarrow as pa
 import pytest
 
+from packcall._convert.dlpack import DLTensor
 from packcall.models import (
     Batching,
     Fetch,
@@ -102,7 +103,8 @@ def test_floats_that_numpy_lacks(tmp_path, kind):
     onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=9), tmp_path / "m.onnx")
     model = load(tmp_path / "m.onnx")
     model.warm_up()
-    for given in ([1.5, -2], np.array([-2, 0, 1.5], kind)[::-2]):
+    of_java = [DLTensor(np.array([1.5, -2], kind).view("u2"))] if kind == "bfloat16" else []
+    for given in ([1.5, -2], np.array([-2, 0, 1.5], kind)[::-2], *of_java):
         y, f = model(given)
         assert (y.dtype.name, y.astype(float).tolist(), f.tolist()) == (kind, [1.5, -2], [1.5, -2])
 

@@ -297,6 +297,9 @@ def test_lightgbm_never_gives_one_columns_categories_to_another(wrap):
     assert_each_record(load(wrap(fitted), category_columns="grade"), fitted, frame)
     with pytest.raises(LoadError, match="give the 1 of"):
         load(wrap(fitted), category_columns=["region", "grade"])
+    fitted = light().fit(frame.assign(region=frame.region * 7), y)
+    with pytest.raises(LoadError, match="give the 1 of"):
+        load(wrap(fitted), category_columns="region")
 
 
 @pytest.mark.parametrize(
@@ -316,28 +319,33 @@ def test_trees_with_categories_inside_another_estimator(wrap, trees):
     assert_close([model([order])[0] for order in ORDERS], expected)
 
 
-def encoded(values):
+def encoded(values, *steps):
     """A model that knows each value's place."""
     frame = pd.DataFrame({"key": values})
-    steps = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LinearRegression())
-    return steps.fit(frame, range(len(frame))), frame
+    steps = make_pipeline(*steps, OneHotEncoder(handle_unknown="ignore"), LinearRegression())
+    return steps.fit(frame, [0, 10, 2]), frame
 
 
+@pytest.mark.parametrize("renames", [False, True])
 @pytest.mark.parametrize(
-    "values",
+    ("values", "dtype"),
     [
-        [dt.date(2024, 1, 1), dt.date(2024, 1, 2), None],
-        [Decimal("0.10"), Decimal("0.3"), None],
-        [2**60 + 1, 2**60 + 2, np.nan],
-        [True, False, np.nan],
+        ([dt.date(2024, 1, 1), dt.date(2024, 1, 2), None], object),
+        ([Decimal("0.10"), Decimal("0.3"), None], object),
+        (["a", "b", None], object),
+        ([2**60 + 1, 2**60 + 2, np.nan], object),
+        ([2**60 + 1, 2**61 + 2, np.nan], float),
+        ([1, 2, np.nan], object),
+        ([True, False, np.nan], object),
     ],
     ids=str,
 )
-def test_an_encoder_gets_the_values_that_it_was_fitted_on(values):
-    model = load(encoded(pd.Series(values, dtype=object))[0])
+def test_an_encoder_gets_the_values_that_it_was_fitted_on(values, dtype, renames):
+    steps = [make_column_transformer(("passthrough", ["key"]))] * renames
+    model = load(encoded(pd.Series(values, dtype=dtype), *steps)[0])
     rows = [{"key": key} for key in (*values[:2], None)]
-    np.testing.assert_allclose(model(rows), [0, 1, 2], atol=1e-6)
-    np.testing.assert_allclose(model(rows[2:]), [2], atol=1e-6)
+    for part in slice(3), slice(2), slice(2, 3):
+        np.testing.assert_allclose(model(rows[part]), [0, 10, 2][part], atol=1e-6)
 
 
 def test_mlflow_keeps_none_for_a_step_that_was_fitted_on_it(tmp_path):

@@ -220,7 +220,8 @@ def test_classification_takes_pairs(saved):
     expected = transformers.pipeline("text-classification", folder)(pairs)
     model = load(folder, task="text-classification")
     assert model(pairs) == expected != model([pair["text"] for pair in pairs])
-    assert model(texts=pairs[0]) == expected[0]
+    assert model(texts=pairs[0]) == model(pairs[0])["results"] == expected[0]
+    assert model([{"text": "green tea", "textPair": "a drink"}]) == expected[:1]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from packcall._convert.dlpack import DLTensor
 from packcall.models import _columns
 from packcall.models._data_type import DataType
 from packcall.models._errors import TensorError
@@ -59,6 +60,8 @@ class TensorCheck:
         return value
 
     def _typed_array(self, value: Any) -> np.ndarray[Any, Any]:
+        if isinstance(value, DLTensor) and self._type_name == "bfloat16" and self._dtype:
+            value = value.bits.view(self._dtype)  # as Java's tensors of that type arrive
         array = self._array(value)
         if array.dtype.name == self._type_name:
             return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))

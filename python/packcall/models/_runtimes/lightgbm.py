@@ -78,17 +78,24 @@ class StoredCategories:
         self._lists: list[list[Any]] = booster.pandas_categorical or []
         names, named = names_of(booster), [named] if isinstance(named, str) else named
         self._named = [place for place, name in enumerate(names) if is_among(name, named or ())]
-        if named is not None and not len(named) == len(self._named) == len(self._lists):
-            raise LoadError(
-                f"category_columns={list(named)}: give the {len(self._lists)} of "
-                f"{quote_names(names)} that had pandas' dtype category in training"
-            )
         text = booster.model_to_string(num_iteration=1) if self._lists else ""
         # "[least:most]" for numbers, "-1:2:0:1" for categories, "none" for a constant.
         self._seen = text.partition("\nfeature_infos=")[2].partition("\n")[0].split()
         places = booster.params.get("categorical_feature", booster.params.get("categorical_column"))
         self._declared = set(places) if isinstance(places, list) else set()
         self._declared |= {i for i, seen in enumerate(self._seen) if seen.startswith("-1:")}
+        if named is not None and not (
+            len(named) == len(self._named) == len(self._lists)
+            and all(map(self._has_only_codes, self._named, self._lists))
+        ):
+            raise LoadError(
+                f"category_columns={list(named)}: give the {len(self._lists)} of "
+                f"{quote_names(names)} that had pandas' dtype category in training"
+            )
+
+    def _has_only_codes(self, place: int, known: list[Any]) -> bool:
+        ends = self._seen[place].strip("[]").replace("none", "0").split(":")
+        return all(float(end) in range(-1, len(known)) for end in ends)
 
     def __bool__(self) -> bool:
         return bool(self._lists)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from packcall._core.extras import import_optional
-from packcall.models._columns import Column, select
+from packcall.models._columns import Column, has_text, select
 from packcall.models._errors import LoadError
 from packcall.models._features import as_frame, as_matrix, count_rows
 from packcall.models._formats import format_of
@@ -97,6 +97,7 @@ class _SklearnSession(BuiltInSession):
         unused = _dropped(self._first, self._names)
         self.columns = [Column(name, is_required=name not in unused) for name in self._names]
         self.with_none: set[str] = set()
+        self._encoded: dict[str, Any] = {}  # a category of each column that an encoder reads
         self._seen: dict[str, Any] = {}  # a value of each column, where a step remembers one
         for step, step_names in _steps_of(estimator, self._names):
             self._learn_from(step, step_names)
@@ -125,7 +126,7 @@ class _SklearnSession(BuiltInSession):
         for name, value in zip(names, getattr(step, "statistics_", ()), strict=False):
             self._seen.setdefault(name, value)
         for name, values in zip(names, getattr(step, "categories_", ()), strict=False):
-            self._seen[name] = values[0]
+            self._seen[name] = self._encoded[name] = values[0]
             self.with_none.update([name] if any(value is None for value in values) else ())
 
     def example(self) -> dict[str, Any] | None:
@@ -140,25 +141,25 @@ class _SklearnSession(BuiltInSession):
             if not count_rows(rows):
                 return {name: np.empty(0) for name in fetches}
             rows = as_frame(rows, {}, self._text, self.with_none)
-            self._restore_objects(rows)
+            for name in self._encoded.keys() & set(rows):
+                rows[name] = self._as_encoded(rows[name], name)
         elif self._names and isinstance(rows, (list, np.ndarray)):
             rows = _as_frame(rows, self._names)
         return {name: _dense(self._compute(name, rows, by_name)) for name in fetches}
 
-    def _restore_objects(self, frame: Any) -> None:
-        """For a step that was fitted on Python's own objects, as a database gives them."""
-        for name, seen in self._seen.items():
-            kind = frame[name].dtype.kind if name in frame else ""
-            if type(seen) is datetime.date and kind == "M":
-                values = frame[name].dt.date
-            elif type(seen) is decimal.Decimal and kind in ("f", "i", "O"):
-                values = frame[name].map(lambda it: decimal.Decimal(str(it)), na_action="ignore")
-            elif type(seen) in (int, bool) and kind == "f" and frame[name].isna().all():
-                values = frame[name]
-            else:
-                continue
-            missing = None if name in self.with_none else np.nan
-            frame[name] = values.astype(object).where(frame[name].notna(), missing)
+    def _as_encoded(self, column: Any, name: str) -> Any:
+        """An encoder finds a value only in the type that it was fitted on: a date, not its time."""
+        seen, is_missing = self._encoded[name], column.isna()
+        if isinstance(seen, np.floating | np.datetime64):
+            is_loose = column.dtype == object and not has_text(column.to_numpy())
+            return column.astype(seen.dtype) if is_loose or is_missing.all() else column
+        if type(seen) is datetime.date and column.dtype.kind == "M":
+            column = column.dt.date
+        elif type(seen) is decimal.Decimal and not has_text(column.to_numpy()):
+            column = column.map(lambda it: decimal.Decimal(str(it)), na_action="ignore")
+        elif isinstance(seen, str | np.generic) or column.dtype.kind not in "biuf":
+            return column
+        return column.astype(object).where(~is_missing, None if name in self.with_none else np.nan)
 
     def _compute(self, name: str, rows: Any, by_name: bool) -> Any:
         if name not in self._methods:
@@ -229,20 +230,25 @@ def _wrapped_by(step: Any) -> list[Any]:
 
 def _steps_of(estimator: Any, names: Sequence[str]) -> Iterator[tuple[Any, Sequence[str]]]:
     """With the names of its columns, which a step that was given an array does not know."""
+    origins: dict[str, str] = {}  # of the columns that have been passed through, and renamed
     for step in _chain_of(estimator):
         names = list(getattr(step, "feature_names_in_", names))
-        yield step, names
+        own_names = [origins.get(name, name) for name in names]
+        yield step, own_names
+        for label, part, _ in getattr(step, "transformers_", ()):
+            if part == "passthrough" or getattr(part, "func", "") is None:
+                origins |= {f"{label}__{it}": origins.get(it, it) for it in names}
         for _, part, *_ in (
             *getattr(step, "transformers_", ()),
             *getattr(step, "transformer_list", ()),
         ):
             yield from _steps_of(part, ())
         for inner in _wrapped_by(step):
-            yield from _steps_of(inner, names)
+            yield from _steps_of(inner, own_names)
         if hasattr(step, "is_categorical_"):  # gradient boosting has an encoder of its own
             flags = () if step.is_categorical_ is None else step.is_categorical_
             encoder = getattr(getattr(step, "_preprocessor", None), "named_transformers_", {})
-            yield encoder.get("encoder"), [n for n, f in zip(names, flags, strict=False) if f]
+            yield encoder.get("encoder"), [n for n, f in zip(own_names, flags, strict=False) if f]
         try:
             names = list(step.get_feature_names_out(names or None))
         except Exception:  # a user's own step need not tell

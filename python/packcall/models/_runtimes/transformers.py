@@ -21,6 +21,7 @@ _OF_STRINGS = (
     *("feature-extraction", "fill-mask", "text-to-audio"),
 )
 _PARAMETERS, _RESULTS, _PAIRS = "parameters", "results", "text_pair"
+_SECOND = (_PAIRS, "textPair")
 
 
 class TransformersRuntime(Runtime):
@@ -89,9 +90,12 @@ def _separate_pairs(feeds: dict[str, Any]) -> None:
     """The library's form of a pair is a dict. Two lists of texts can be checked and merged."""
     given = feeds[texts.TEXTS]
     rows = given if isinstance(given, list | tuple) else [given]
-    if rows and all(isinstance(row, Mapping) and row.keys() == {"text", _PAIRS} for row in rows):
-        for key, feed in ("text", texts.TEXTS), (_PAIRS, _PAIRS):
-            feeds[feed] = [row[key] for row in rows] if rows is given else given[key]
+    if rows and all(isinstance(row, Mapping) and row.keys() - _SECOND == {"text"} for row in rows):
+        firsts = [row["text"] for row in rows]
+        seconds = [next((row[key] for key in _SECOND if key in row), None) for row in rows]
+        feeds[texts.TEXTS] = firsts if rows is given else firsts[0]
+        if any(second is not None for second in seconds):
+            feeds[_PAIRS] = seconds
     texts.as_list(feeds, _PAIRS)
 
 
@@ -108,6 +112,8 @@ class _PipelineSession(BuiltInSession):
 
     def arrange(self, feeds: dict[str, Any]) -> Form:
         """Any other name is a parameter of the pipeline's."""
+        if self.optional_inputs and "text" in feeds and self._input not in feeds:  # a lone pair
+            feeds[self._input] = {key: feeds.pop(key) for key in ("text", *_SECOND) if key in feeds}
         if self._input not in feeds:
             return Form.ROWS
         given = feeds.pop(_PARAMETERS, None) or {}
