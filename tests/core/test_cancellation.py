@@ -200,3 +200,23 @@ def test_a_cancellation_spares_the_next_call_of_that_thread(monkeypatch):
     while not stopping.stop_calls(peer, [7]):
         time.sleep(0.01)
     assert (thread.is_alive(), cancelled) == (False, [])
+
+
+@pytest.mark.parametrize("kind", ["__del__", "finalize"])
+def test_what_a_finaliser_calls_is_not_cancelled(kind):
+    caller, plans = sys._getframe(), []
+
+    def clean(*_):
+        stack = [each for each, _ in traceback.walk_stack(sys._getframe())]
+        plans.append(cancellation.plan(stack[: stack.index(caller)]))
+
+    if kind == "finalize":
+        weakref.finalize(set(), clean)
+    else:
+
+        class Doomed:
+            def __del__(self):
+                clean()
+
+        Doomed()
+    assert plans == [False]

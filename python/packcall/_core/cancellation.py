@@ -31,7 +31,7 @@ _LOCKING = {
     *("_py_warnings", "weakref", "zipfile"),
 }
 # An exception in place of their result would strand what they have taken, or be swallowed.
-_MUST_RETURN = ("acquire", "enter_", "__del__", "_hook")
+_MUST_RETURN = ("acquire", "enter_", "_hook")
 _RESUMABLE_FLAGS = 0x20 | 0x80 | 0x200  # generators and coroutines "return" at each pause
 
 
@@ -60,10 +60,10 @@ def plan(frames: Sequence[FrameType]) -> bool | FrameType:
     count = _unsafe_count(frames)
     if count == 0:
         return True
-    code = frames[count - 1].f_code
-    if code.co_flags & _RESUMABLE_FLAGS or any(part in code.co_name for part in _MUST_RETURN):
+    frame = frames[count - 1]
+    if frame.f_code.co_flags & _RESUMABLE_FLAGS or _is_finaliser(frame):
         return False
-    return frames[count - 1]
+    return False if any(part in frame.f_code.co_name for part in _MUST_RETURN) else frame
 
 
 def _unsafe_count(frames: Sequence[FrameType]) -> int:
@@ -71,21 +71,25 @@ def _unsafe_count(frames: Sequence[FrameType]) -> int:
     count = 0
     for index, frame in enumerate(frames):
         name = _module_of(frame)
-        if is_importing(frame) or name in _EXCLUSIVE or name.startswith("logging."):
+        is_exclusive = name in _EXCLUSIVE or name.startswith("logging.")
+        if is_exclusive or is_importing(frame) or _is_finaliser(frame):
             count = index + 1
     for index, frame in enumerate(frames[count:], count):
         package = _module_of(frame).partition(".")[0]
         if package == "packcall":
             is_guarded = "_GUARDED" in frame.f_globals
         else:
-            is_guarded = frame.f_code.co_name == "__del__" or (
-                package in _LOCKING and index == count
-            )
+            is_guarded = package in _LOCKING and index == count
         if is_guarded:
             count = index + 1
         elif package not in sys.stdlib_module_names:  # whose code counts as its caller's
             break
     return count
+
+
+def _is_finaliser(frame: FrameType) -> bool:
+    name = frame.f_code.co_name
+    return name == "__del__" or (name == "__call__" and _module_of(frame) == "weakref")
 
 
 def _module_of(frame: FrameType) -> str:
