@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextvars
+from collections.abc import Callable
 from typing import Any
 
 from packcall._convert import asked, table_hints
@@ -18,6 +19,9 @@ class Cursor:
     """A generator has context variables of its own, whichever thread runs each step. Otherwise it
     would lose its `decimal` precision or its tracing span, and other calls would get them."""
 
+    _context: Any = None
+    _of_call: object = None
+
     def __init__(self, source: Any) -> None:
         self._is_async = hasattr(source, "__aiter__")
         if not self._is_async and not hasattr(source, "__iter__"):
@@ -25,8 +29,6 @@ class Cursor:
                 f"a {type(source).__name__} cannot be streamed; return a generator or an iterable"
             )
         self._items = aiter(source) if self._is_async else iter(source)
-        self._context: Any = None
-        self._of_call: object = None
 
     def advance(self, ends: bool = False) -> Any:
         """The next item in a list, or an empty list at the end. A number or a text needs none."""
@@ -36,7 +38,7 @@ class Cursor:
             return self._close()
         try:
             if self._is_async:
-                item = event_loop.run(_Within(self._context, anext(self._items)))
+                item = event_loop.run(_Within(self._context, self._items.__anext__))
             else:
                 item = self._context.run(next, self._items)
         except (StopIteration, StopAsyncIteration):
@@ -53,18 +55,25 @@ class Cursor:
 
     def _close(self) -> None:
         if close := getattr(self._items, "aclose" if self._is_async else "close", None):
-            closing = self._context.run(close)
             if self._is_async:
-                event_loop.run(_Within(self._context, closing))
+                event_loop.run(_Within(self._context, close))
+            else:
+                self._context.run(close)
+
+    def __del__(self) -> None:
+        if self._context is not None:  # a generator that ends here must end in its own context
+            self._context.run(delattr, self, "_items")
 
 
 class _Within:
     """Awaits in a given context, which a task can do only from Python 3.11."""
 
-    def __init__(self, context: contextvars.Context, awaitable: Any) -> None:
-        self._run, self._steps = context.run, awaitable.__await__()
+    def __init__(self, context: contextvars.Context, begin: Callable[[], Any]) -> None:
+        self._run, self._begin = context.run, begin
 
     def __await__(self) -> Any:
+        # Begun on the loop, which then closes a generator that is abandoned.
+        self._steps = self._run(self._begin).__await__()
         return self
 
     def __next__(self) -> Any:

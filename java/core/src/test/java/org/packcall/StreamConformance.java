@@ -14,6 +14,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -118,6 +119,41 @@ class StreamConformance {
       readers.shutdown();
     }
     assertEquals(Collections.nCopies(8, true), py.eval("log").asList());
+  }
+
+  @Test
+  void aGeneratorCleansUpForAnInterruptedReaderAndOnceItIsAbandoned() {
+    py.exec(
+        """
+        import contextvars, queue
+        variable, cleaned = contextvars.ContextVar('variable'), queue.SimpleQueue()
+        def tidy():
+            token = variable.set(1)
+            try: yield 1
+            finally:
+                variable.reset(token)
+                cleaned.put(True)
+        async def tidy_async():
+            try: yield 1
+            finally:
+                await asyncio.sleep(0.001)
+                cleaned.put(True)
+        """);
+    for (String name : List.of("tidy", "tidy_async")) {
+      try (Stream<TVMValue> items = py.function("__main__", name).stream()) {
+        items.iterator().next();
+        Thread.currentThread().interrupt();
+      }
+      assertTrue(Thread.interrupted());
+      assertTrue(py.eval("cleaned.get_nowait()").asBoolean());
+      py.function("__main__", name).stream().iterator().next();
+      for (int tries = 0; py.eval("cleaned.empty()").asBoolean(); tries++) {
+        assertTrue(tries < 300, name);
+        System.gc();
+        LockSupport.parkNanos(100_000_000);
+      }
+      py.eval("cleaned.get()");
+    }
   }
 
   @Test

@@ -109,6 +109,7 @@ public final class Cursor extends Spliterators.AbstractSpliterator<Object> {
   }
 
   private void finish(boolean suspended) {
+    boolean interrupted = suspended && Thread.interrupted(); // it is why many a stream is closed
     try {
       if (suspended && !scope.isClosed()) {
         Call.step(handle, timeoutNanos).put(true).finishValue();
@@ -117,6 +118,9 @@ public final class Cursor extends Spliterators.AbstractSpliterator<Object> {
       Threads.log(System.Logger.Level.DEBUG, "a generator died with its worker", gone);
     } finally {
       handle.release();
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
     }
   }
 }
