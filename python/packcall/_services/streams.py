@@ -19,10 +19,10 @@ class Cursor:
     """A generator has context variables of its own, whichever thread runs each step. Otherwise it
     would lose its `decimal` precision or its tracing span, and other calls would get them."""
 
-    _context: Any = None
-    _of_call: object = None
-
     def __init__(self, source: Any) -> None:
+        self._context: Any = None
+        self._entries: object = None
+        self._is_blocked: bool | None = None
         self._is_async = hasattr(source, "__aiter__")
         if not self._is_async and not hasattr(source, "__iter__"):
             raise TypeError(
@@ -32,8 +32,9 @@ class Cursor:
 
     def advance(self, ends: bool = False) -> Any:
         """The next item in a list, or an empty list at the end. A number or a text needs none."""
-        if self._of_call != (now := (call_context.get(None), blocked_by_lender.get())):
-            self._follow_call(*now)
+        entries, is_blocked = call_context.get(None), blocked_by_lender.get()
+        if entries is not self._entries or is_blocked is not self._is_blocked:
+            self._follow_call(entries, is_blocked)
         if ends:
             return self._close()
         try:
@@ -51,7 +52,7 @@ class Cursor:
             self._context = contextvars.copy_context()
         self._context.run(call_context.set, entries or {})
         self._context.run(blocked_by_lender.set, is_blocked)
-        self._of_call = entries, is_blocked
+        self._entries, self._is_blocked = entries, is_blocked
 
     def _close(self) -> None:
         if close := getattr(self._items, "aclose" if self._is_async else "close", None):
